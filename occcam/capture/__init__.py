@@ -1,0 +1,1 @@
+"""Cameras, streams, clips and pictures, as frames."""

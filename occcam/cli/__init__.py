@@ -1,0 +1,26 @@
+"""The `occcam` command. Commands import what they need late, so that quick ones stay quick."""
+
+import os
+import sys
+
+import typer
+
+from occcam.cli import daemon, data, enroll, history, identify, live, models, people, setup, system
+from occcam.errors import OcccamError
+
+app = typer.Typer(
+    help="Recognise people from one picture each, even in sunglasses, a scarf or a mask.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+for module in (setup, enroll, people, live, identify, daemon, history, data, system, models):
+    app.add_typer(module.app)
+
+
+def main() -> None:
+    # The matrices are small, so a pool of BLAS threads would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app()
+    except OcccamError as error:
+        sys.exit(f"occcam: {error}")

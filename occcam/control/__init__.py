@@ -1,0 +1,1 @@
+"""The protocol and the client of the daemon's socket."""

@@ -1,0 +1,1 @@
+"""The loop, its socket, its hooks and its service."""

@@ -1,0 +1,1 @@
+"""Recognised faces to visits and events."""

@@ -1,0 +1,1 @@
+"""Aligned faces to masks and matches."""

@@ -1,0 +1,69 @@
+"""The typed values that pass from capture through the pipeline to everything else."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+if TYPE_CHECKING:  # quick commands such as `log` never import NumPy
+    from numpy.typing import NDArray
+
+Array: TypeAlias = "NDArray[Any]"
+Pixels: TypeAlias = "NDArray[Any]"
+"""A picture: height x width x 3, uint8, in OpenCV's BGR order."""
+
+Mask: TypeAlias = tuple[str, ...]
+"""One string a vertical strip, left to right; one character a row, top down; 1 is occluded."""
+
+
+class Box(NamedTuple):
+    x: int
+    y: int
+    width: int
+    height: int
+
+    def overlap(self, other: Box) -> float:
+        """The share of the smaller box that lies inside the other."""
+        width = min(self.x + self.width, other.x + other.width) - max(self.x, other.x)
+        height = min(self.y + self.height, other.y + other.height) - max(self.y, other.y)
+        smaller = min(self.width * self.height, other.width * other.height)
+        return max(width, 0) * max(height, 0) / max(smaller, 1)
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    pixels: Pixels
+    time: float
+    """Seconds since the epoch, on the source's own timeline, which never runs backwards."""
+
+
+@dataclass(frozen=True, slots=True)
+class Face:
+    """One recognised face in one frame."""
+
+    box: Box
+    name: str | None
+    closest: str | None
+    score: float
+    mask: Mask
+    covered: tuple[str, ...]
+    track: int
+    """The same while one face is followed. A track gets at most one name, and then keeps it."""
+    yaw: float
+    pitch: float
+    """Degrees from looking into the camera; positive is to the picture's right, and down."""
+    aligned: Pixels
+    grid: Array
+    """Frame positions (rows x columns x 2) of even steps over `aligned`, corner to corner."""
+
+    def as_json(self) -> dict[str, Any]:
+        rows = "".join(self.mask)
+        return {
+            "box": list(self.box),
+            "name": self.name,
+            "closest": self.closest,
+            "score": round(self.score, 2),
+            "occluded": round(rows.count("1") / len(rows), 2),
+            "covered": list(self.covered),
+            "mask": list(self.mask),
+        }

@@ -1,0 +1,1 @@
+"""The gallery and the log, in SQLite."""

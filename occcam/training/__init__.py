@@ -1,0 +1,1 @@
+"""Building and measuring models."""
