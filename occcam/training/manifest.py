@@ -1,0 +1,107 @@
+"""Manifests: the CSV files that list pictures for training and measuring."""
+
+import csv
+import io
+import itertools
+import re
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from occcam.errors import OcccamError
+
+MAX_CHARACTERS = 50_000_000
+MAX_PICTURES = 500_000
+_REQUIRED = ("path", "person", "condition")
+_TITLE_LINES = 50
+_SHARE = r"(\d*[.,]?\d+)\s*(%?)"
+_BAND = re.compile(rf"{_SHARE}\s*[-\N{{EN DASH}}]\s*{_SHARE}")
+
+
+class Entry(NamedTuple):
+    path: Path
+    person: str
+    condition: str
+    """In lower case. "enroll" marks a gallery picture."""
+    covered: tuple[float, float] | None = None
+    """The hidden band's top and bottom, as shares of the aligned face's height."""
+
+
+def read_manifest(path: Path) -> list[Entry]:
+    """The manifest's rows in order, with relative paths taken from the manifest's folder."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_CHARACTERS + 1)
+        if len(text) > MAX_CHARACTERS or text.count("\n") > MAX_PICTURES + _TITLE_LINES:
+            raise ValueError(f"it is over 50 MB or {MAX_PICTURES:,} rows; split it")
+        entries = [_entry(line, cells, path.parent) for line, cells in _rows(text)]
+        if not entries:
+            raise ValueError("it lists no pictures; add a row for each below the header")
+    except UnicodeDecodeError:
+        raise OcccamError(f"{path}: it is not UTF-8 text; save it as CSV UTF-8") from None
+    except OSError as error:
+        raise OcccamError(f"{path}: {error.strerror}; give the path of a CSV manifest") from None
+    except ValueError as error:
+        raise OcccamError(f"{path}: {error}") from None
+    return entries
+
+
+def _header(text: str) -> tuple[int, str, list[str]]:
+    """The header's line number, separator and column names. A title may stand above it."""
+    for number, line in enumerate(text.split("\n", _TITLE_LINES)[:_TITLE_LINES], 1):
+        for separator in ",;\t|":
+            names = [name.strip().strip('"').strip().lower() for name in line.split(separator)]
+            if not set(_REQUIRED) <= set(names):
+                continue
+            for name in (*_REQUIRED, "covered"):
+                if names.count(name) > 1:
+                    raise ValueError(f"line {number} has two columns named {name}; remove one")
+            return number, separator, names
+    raise ValueError("it has no header; start it with the line path,person,condition")
+
+
+def _rows(text: str) -> Iterator[tuple[int, dict[str, str]]]:
+    header_line, separator, names = _header(text)
+    lines = itertools.islice(io.StringIO(text), header_line, None)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    try:
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            line = header_line + reader.line_num
+            if any(cells[len(names) :]):
+                raise ValueError(
+                    f"line {line} has more cells than the header; "
+                    f"put a cell that holds {separator!r} in double quotes"
+                )
+            # Joined manifests repeat their header.
+            if any(cells) and [cell.lower() for cell in cells] != names:
+                yield line, dict(zip(names, cells, strict=False))
+    except csv.Error as error:
+        raise ValueError(
+            f"line {header_line + reader.line_num}: {error}; check its quotes"
+        ) from None
+
+
+def _entry(line: int, cells: dict[str, str], folder: Path) -> Entry:
+    for name in _REQUIRED:
+        if not cells.get(name):
+            raise ValueError(f"line {line} has no {name}; fill it in, or remove the row")
+    return Entry(
+        folder / cells["path"].replace("\\", "/"),
+        unicodedata.normalize("NFC", cells["person"]),
+        unicodedata.normalize("NFC", cells["condition"].lower()),
+        _band(line, cells["covered"]) if cells.get("covered") else None,
+    )
+
+
+def _band(line: int, text: str) -> tuple[float, float]:
+    if match := _BAND.fullmatch(text):
+        scale = 100 if match[4] else 1
+        top, bottom = (float(match[group].replace(",", ".")) / scale for group in (1, 3))
+        if top < bottom <= 1:
+            return top, bottom
+    raise ValueError(
+        f"line {line} has covered = {text[:40]!r}; give the top and bottom of the hidden band "
+        "as shares of the face's height, such as 0.23-0.51"
+    )
