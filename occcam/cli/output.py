@@ -1,0 +1,67 @@
+"""What commands share in the terminal: results on standard output, all else on standard error."""
+
+import json
+import sys
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, TypeVar
+
+import typer
+
+from occcam.errors import OcccamError
+
+T = TypeVar("T")
+
+
+def printable(text: str) -> str:
+    """Spell out control characters and undecodable bytes, so that text cannot drive a terminal."""
+    return "".join(
+        ascii(letter)[1:-1] if unicodedata.category(letter) in ("Cc", "Cs") else letter
+        for letter in text
+    )
+
+
+def result(line: str) -> None:
+    print(printable(line), flush=True)
+
+
+def json_line(value: Mapping[str, Any]) -> None:
+    print(json.dumps(value), flush=True)
+
+
+def say(line: str) -> None:
+    """Tell the user something that is not the result."""
+    print(printable(line), file=sys.stderr, flush=True)
+
+
+def complain(error: OcccamError | str) -> None:
+    """Report a failure, in the same form as one that ends the command."""
+    say(f"occcam: {error}")
+
+
+def confirm(question: str, *, yes: bool) -> None:
+    """Return only if the user agrees, now or beforehand with --yes."""
+    if yes:
+        return
+    try:
+        agreed = typer.confirm(printable(question), err=True)
+    except typer.Abort:
+        say("")
+        agreed = False
+    if not agreed:
+        raise OcccamError("nothing was changed; answer y, or pass --yes, to go ahead")
+
+
+def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
+    """Show a passing progress bar over the items, where standard error is a terminal."""
+    if not sys.stderr.isatty():
+        yield from items
+        return
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    console = Console(stderr=True, soft_wrap=True)
+    # Rich prints results above the bar through its own console, which must not rob a pipe of them.
+    with Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+        yield from bar.track(items, total=total, description=escape(printable(label)))
