@@ -8,8 +8,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 if TYPE_CHECKING:  # quick commands such as `log` never import NumPy
     from numpy.typing import NDArray
 
-Array: TypeAlias = "NDArray[Any]"
-Pixels: TypeAlias = "NDArray[Any]"
+    Array: TypeAlias = NDArray[Any]
+else:
+    Array = Any
+
+Pixels: TypeAlias = Array
 """A picture: height x width x 3, uint8, in OpenCV's BGR order."""
 
 Mask: TypeAlias = tuple[str, ...]
