@@ -1,0 +1,79 @@
+"""Talking to the running daemon."""
+
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BufferedIOBase
+from typing import Any
+
+from occcam.control import protocol
+from occcam.control.protocol import Message
+from occcam.errors import OcccamError
+
+PATIENCE = 10.0
+
+
+class NotRunning(OcccamError):
+    def __init__(self) -> None:
+        super().__init__(
+            "the daemon is not running; start it with `occcam run` or `occcam service install`"
+        )
+
+
+def status() -> Message:
+    """`state`, `present` and `fps`; from a running daemon also `source`, `pid` and `detail`."""
+    try:
+        return ask("status")
+    except NotRunning:
+        return {"state": "stopped", "present": None, "fps": 0.0}
+
+
+def ask(command: str, **arguments: Any) -> Message:
+    with request(command, **arguments) as stream:
+        return reply(stream)
+
+
+def events() -> Iterator[Message]:
+    """Events as they happen, until the daemon stops."""
+    with request("events", patience=None) as stream:
+        while True:
+            try:
+                event = reply(stream)
+            except EOFError:
+                return
+            yield event
+
+
+def reply(stream: BufferedIOBase) -> Message:
+    message = protocol.receive(stream, protocol.MAX_REPLY)
+    if "error" in message:
+        raise OcccamError(message["error"])
+    return message
+
+
+@contextmanager
+def request(
+    command: str, *, patience: float | None = PATIENCE, **arguments: Any
+) -> Iterator[BufferedIOBase]:
+    """Send a command, and give the stream of what comes back."""
+    with socket.socket(socket.AF_UNIX) as connection, connection.makefile("rb") as stream:
+        connection.settimeout(patience)
+        try:
+            with protocol.private_folder() as folder:
+                connection.connect(f"{folder}/socket")
+            connection.sendall(protocol.encode({"command": command, **arguments}))
+        except (FileNotFoundError, NotADirectoryError, ConnectionRefusedError):
+            raise NotRunning from None
+        except BrokenPipeError:
+            pass  # turned away at once; the reply says why
+        except OSError as error:
+            raise OcccamError(
+                f"cannot reach the daemon in {protocol.folder()} ({error.strerror}); "
+                "run this as the user who runs it"
+            ) from None
+        try:
+            yield stream
+        except (EOFError, ConnectionResetError):
+            raise NotRunning from None
+        except TimeoutError:
+            raise OcccamError("the daemon does not answer; restart it") from None

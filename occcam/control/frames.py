@@ -1,0 +1,59 @@
+"""Frames and their faces on the socket: a line that describes them, then the arrays' bytes."""
+
+import dataclasses
+import math
+from io import BufferedIOBase
+
+import numpy as np
+
+from occcam.control.protocol import Message, encode
+from occcam.errors import OcccamError
+from occcam.results import Array, Box, Face, Frame
+
+MAX_ARRAY = 128 << 20
+
+
+def pack(frame: Frame, faces: list[Face]) -> list[bytes | memoryview]:
+    arrays: list[Array] = []
+
+    def describe(array: Array) -> Message:
+        arrays.append(np.ascontiguousarray(array))
+        return {"shape": array.shape, "type": array.dtype.name}
+
+    header = {
+        "time": frame.time,
+        "pixels": describe(frame.pixels),
+        "faces": [
+            {field.name: getattr(face, field.name) for field in dataclasses.fields(face)}
+            | {name: float(getattr(face, name)) for name in ("score", "yaw", "pitch")}
+            | {"aligned": describe(face.aligned), "grid": describe(face.grid)}
+            for face in faces
+        ],
+    }
+    return [encode(header), *(array.data.cast("B") for array in arrays)]
+
+
+def unpack(header: Message, stream: BufferedIOBase) -> tuple[Frame, list[Face]]:
+    frame = Frame(_read_array(header["pixels"], stream), header["time"])
+    return frame, [_read_face(face, stream) for face in header["faces"]]
+
+
+def _read_face(fields: Message, stream: BufferedIOBase) -> Face:
+    rebuilt: Message = {
+        "box": Box(*fields["box"]),
+        "mask": tuple(fields["mask"]),
+        "covered": tuple(fields["covered"]),
+        "aligned": _read_array(fields["aligned"], stream),
+        "grid": _read_array(fields["grid"], stream),
+    }
+    return Face(**fields | rebuilt)
+
+
+def _read_array(description: Message, stream: BufferedIOBase) -> Array:
+    shape, kind = description["shape"], np.dtype(description["type"])
+    if kind.hasobject or math.prod(shape) * kind.itemsize > MAX_ARRAY:
+        raise OcccamError("the daemon sent a frame that cannot be read; restart it")
+    array = np.empty(shape, kind)
+    if stream.readinto(array.data.cast("B")) < array.nbytes:
+        raise EOFError
+    return array
