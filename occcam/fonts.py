@@ -3,8 +3,10 @@
 import shutil
 import subprocess
 from functools import lru_cache
-from importlib.resources import files
+from importlib.metadata import distribution
 from pathlib import Path
+
+_BUNDLED = "matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf"
 
 
 def font_for(text: str) -> Path:
@@ -20,4 +22,4 @@ def _font_with(letters: frozenset[str]) -> Path:
         command = ["fc-match", "--format=%{file}", pattern]
         if found := subprocess.run(command, capture_output=True, text=True).stdout:
             return Path(found)
-    return Path(str(files("matplotlib") / "mpl-data/fonts/ttf/DejaVuSans.ttf"))
+    return Path(str(distribution("matplotlib").locate_file(_BUNDLED)))

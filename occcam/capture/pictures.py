@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ import pillow_heif
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from occcam.errors import OcccamError
+from occcam.quiet import native_log_hidden
 from occcam.results import Box, Pixels
 
 MAX_PIXELS = 250_000_000
@@ -49,7 +51,7 @@ def open_picture(path: Path) -> Picture:
                 return _decode(Image.open(file, formats=_FORMATS))
         problem = "the file is empty; copy or save it again"
     except UnidentifiedImageError:
-        problem = "not a picture that occcam can read; use JPEG, PNG, HEIC, WebP, TIFF or BMP"
+        problem = "not a picture, or one damaged or cut off; use JPEG, PNG, HEIC, WebP, TIFF or BMP"
     except (Image.DecompressionBombWarning, Image.DecompressionBombError):
         problem = f"more than {MAX_PIXELS // 10**6} megapixels; save a smaller copy"
     except MemoryError:
@@ -67,8 +69,12 @@ def _decode(image: Image.Image) -> Picture:
     factor = _spare_factor(image)
     # JPEG can skip the fine detail, and never holds the whole picture in memory.
     image.draft(None, (max(width // factor, 1), max(height // factor, 1)))
+    with native_log_hidden() if image.format == "TIFF" else nullcontext():
+        image.load()
     pixels = _to_bgr(image, _spare_factor(image))
-    orientation = image.getexif().get(ExifTags.Base.Orientation)
+    orientation = None
+    with suppress(Exception):  # damaged metadata spoils no pixel
+        orientation = image.getexif().get(ExifTags.Base.Orientation)
     if orientation in (5, 6, 7, 8):
         pixels, width, height = cv2.transpose(pixels), height, width
     if orientation in _FLIP_BY_ORIENTATION:
