@@ -1,1 +1,6 @@
 """Recognised faces to visits and events."""
+
+from occcam.presence.events import Event, Update
+from occcam.presence.presence import Presence
+
+__all__ = ["Event", "Presence", "Update"]

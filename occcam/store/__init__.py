@@ -1,1 +1,7 @@
 """The gallery and the log, in SQLite."""
+
+from occcam.records import Person
+from occcam.store.people import Store
+from occcam.store.writer import LogWriter
+
+__all__ = ["LogWriter", "Person", "Store"]

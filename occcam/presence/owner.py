@@ -1,0 +1,53 @@
+"""The events that concern the owner: away, back and onlooker."""
+
+from occcam import names
+from occcam.presence.stay import Clock, Stay, faces_camera
+from occcam.presence.visits import Visits
+from occcam.records import Person
+
+_GAZE = 2.0  # seconds of looking toward the screen that make an onlooker
+_BLINK = 1.0  # the owner counts as in view across a gap this short
+
+
+class Owner:
+    def __init__(self, name: str | None, clock: Clock, visits: Visits) -> None:
+        self._key = names.key(name) if name else None
+        self._clock = clock
+        self._visits = visits
+        self._person: int | None = None
+        self._stay: Stay | None = None  # the latest visit, also after it has ended
+        self._away = False
+
+    def find_among(self, people: list[Person]) -> None:
+        """An owner who has been removed, or renamed to something else, is not missed."""
+        person = next((p.id for p in people if self._key and names.key(p.name) == self._key), None)
+        if person != self._person:
+            self._person, self._stay, self._away = person, None, False
+
+    def look(self, away_after: float) -> None:
+        for stay in self._visits.stays:
+            if stay.person and stay.person.id == self._person:
+                self._stay = stay
+        if self._stay is None:
+            return
+        if self._away and self._stay.seen_at == self._clock.watched:
+            self._away = False
+            self._visits.announce("back", self._stay)
+        elif not self._away and self._stay.unseen(self._clock) >= away_after:
+            self._away = True
+            self._visits.announce("away", self._stay)
+        self._look_for_onlookers(self._stay)
+
+    def _look_for_onlookers(self, owner: Stay) -> None:
+        clock = self._clock
+        for stay in self._visits.stays:
+            if stay is owner or stay.follows is owner or stay.reported_onlooker:
+                continue
+            looking = stay.seen_at == clock.watched and faces_camera(stay.face)
+            if looking and owner.unseen(clock) <= _BLINK:
+                stay.gaze += min(clock.step, stay.in_view)
+            else:
+                stay.gaze = max(stay.gaze - 2 * clock.step, 0)
+            if stay.gaze >= _GAZE and stay.number:
+                stay.reported_onlooker = True
+                self._visits.announce("onlooker", stay)
