@@ -20,7 +20,8 @@ class Clip:
 
     def __init__(self, path: Path) -> None:
         try:
-            path.open("rb").close() if not path.is_fifo() else None
+            if not path.is_fifo():  # a pipe can be opened only once
+                path.open("rb").close()
         except OSError as error:
             raise OcccamError(
                 f"cannot read {path} ({error.strerror}); give a video file, a camera or a URL"

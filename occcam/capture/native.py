@@ -13,8 +13,9 @@ MAX_PIXELS = 36_000_000
 
 
 @cache
-def quieten() -> None:
-    """Silence the decoders, whose complaints about a damaged frame tell a user nothing."""
+def prepare() -> None:
+    cv2.setNumThreads(1)  # its pool spins between frames
+    # The decoders' complaints about a damaged frame tell a user nothing.
     os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"
     cv2.setLogLevel(0)  # type: ignore[attr-defined]
     # libjpeg has no switch, and warns of every frame from some webcams. It writes to C's
@@ -25,7 +26,7 @@ def quieten() -> None:
 
 
 def open_with_ffmpeg(location: str, *, timeout: float = 0) -> cv2.VideoCapture:
-    quieten()
+    prepare()
     # TCP keeps RTSP on the one connection, and a proxy must never be shown the camera.
     os.environ["OPENCV_FFMPEG_CAPTURE_OPTIONS"] = "rtsp_transport;tcp|http_proxy;none"
     # More decoder threads would cost more CPU in all, and hold frames back.

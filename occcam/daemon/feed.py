@@ -1,0 +1,126 @@
+"""Frames with their results for a command: from a file, a camera, or the running daemon."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
+from io import BufferedIOBase
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+
+from occcam import paths
+from occcam.capture import sources
+from occcam.capture.clips import Clip
+from occcam.capture.faults import Dark, Lost
+from occcam.capture.live import Live
+from occcam.capture.receiver import clock
+from occcam.control import client, frames
+from occcam.daemon.analyst import Analyst
+from occcam.errors import OcccamError
+from occcam.gallery import Gallery
+from occcam.results import Face, Frame
+from occcam.settings import Settings, load
+from occcam.store import Store
+
+GIVE_UP_TIME = 15.0
+BLANK_INTERVAL = 0.25
+
+Result: TypeAlias = tuple[Frame, list[Face]]
+
+
+@dataclass(frozen=True)
+class _Trouble:
+    state: str
+    detail: str
+
+
+@dataclass
+class Feed:
+    """Iterate once for each (frame, faces). Nothing is logged.
+
+    A live feed gives the newest frame each time. While there is nothing to see it gives black
+    frames with no faces, and `trouble` says why; unless it is only dark, it gives up in the end.
+    """
+
+    gallery: Gallery
+    _items: Iterator[Result | _Trouble]
+    live: bool = True
+    count: int | None = None
+    """A file's frames, where it tells."""
+    rate: float | None = None
+    """A file's frames a second."""
+    trouble: str | None = None
+
+    def __iter__(self) -> Iterator[Result]:
+        shape: tuple[int, ...] = (480, 640, 3)
+        give_up_at, blank_at = clock() + GIVE_UP_TIME, 0.0
+        for item in self._items:
+            now = clock()
+            if not isinstance(item, _Trouble):
+                self.trouble, shape, give_up_at = None, item[0].pixels.shape, now + GIVE_UP_TIME
+                yield item
+            elif item.state != Dark.state and now > give_up_at:
+                raise OcccamError(item.detail)
+            elif now > blank_at:
+                self.trouble, blank_at = item.detail, now + BLANK_INTERVAL
+                yield Frame(np.zeros(shape, np.uint8), now), []
+
+
+@contextmanager
+def open_feed(
+    source: str | None, *, database: Path | None = None, settings: Settings | None = None
+) -> Iterator[Feed]:
+    """The source is opened before the database, so that a bad one changes nothing."""
+    settings = settings or load()
+    with ExitStack() as stack:
+
+        def gallery() -> Gallery:
+            return Gallery(stack.enter_context(Store(database or paths.database())))
+
+        def analyst(people: Gallery, *, live: bool) -> Analyst:
+            return stack.enter_context(closing(Analyst(people, settings.error_rate, live=live)))
+
+        if sources.is_live(source) and (stream := _daemons_stream(source, stack)):
+            yield Feed(gallery(), _from_daemon(stream))
+        elif (source := source or settings.camera) and not sources.is_live(source):
+            clip = stack.enter_context(closing(Clip(Path(source))))
+            analyse = analyst(people := gallery(), live=False).analyse
+            results = ((frame, analyse(frame)) for frame in clip)
+            yield Feed(people, results, live=False, count=clip.count, rate=clip.rate)
+        else:
+            camera = stack.enter_context(closing(Live(source, settings.camera_size_wh)))
+            with suppress(Dark):
+                camera.first()
+            yield Feed(people := gallery(), _from_camera(camera, analyst(people, live=True)))
+
+
+def _daemons_stream(source: str | None, stack: ExitStack) -> BufferedIOBase | None:
+    """None unless a daemon has this source; a paused one has none."""
+    with suppress(client.NotRunning), ExitStack() as attempt:
+        wanted = source and sources.canonical(source)
+        stream = attempt.enter_context(client.request("frames", source=wanted))
+        status = client.reply(stream)
+        if status["shown"] and status["state"] == Lost.state:
+            raise OcccamError(status["detail"])
+        if status["shown"]:
+            stack.enter_context(attempt.pop_all())
+            return stream
+    return None
+
+
+def _from_daemon(stream: BufferedIOBase) -> Iterator[Result | _Trouble]:
+    while True:
+        message = client.reply(stream)
+        if "faces" in message:
+            yield frames.unpack(message, stream)
+        elif message["detail"]:
+            yield _Trouble(message["state"], message["detail"])
+
+
+def _from_camera(camera: Live, analyst: Analyst) -> Iterator[Result | _Trouble]:
+    while True:
+        if frame := camera.read():
+            yield frame, analyst.analyse(frame)
+        elif camera.fault:
+            yield _Trouble(camera.fault.state, str(camera.fault))

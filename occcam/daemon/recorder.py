@@ -1,0 +1,93 @@
+"""Frames in; events and the log out."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+
+from occcam import names, paths
+from occcam.daemon.analyst import Analyst
+from occcam.daemon.lifetime import Lifetime
+from occcam.errors import OcccamError
+from occcam.gallery import Gallery
+from occcam.presence import Event, Presence, Update
+from occcam.results import Face, Frame
+from occcam.settings import Settings
+from occcam.store import LogWriter, Store
+
+# Seconds to wait for a locked database at the end. After 10, systemd kills the daemon.
+LOG_TIME, LOG_TIME_WHEN_STOPPED = 60.0, 8.0
+
+logger = logging.getLogger(__name__)
+
+
+class Recorder:
+    def __init__(self, store: Store, settings: Settings, *, live: bool, frames: bool) -> None:
+        self._store, self._frames = store, frames
+        self.analyst = Analyst(
+            Gallery(store), settings.error_rate, live=live, on_refresh=self._know_people
+        )
+        self._version, people = store.gallery_version(), store.people()
+        if not people:
+            logger.warning("nobody is enrolled, so nobody is named; run `occcam enroll NAME`")
+        elif settings.owner and all(names.key(settings.owner) != names.key(p.name) for p in people):
+            logger.warning("the owner is not enrolled, so `away` never fires; see `occcam list`")
+        self.log = LogWriter(store, retention_days=settings.retention_days)
+        self.presence = Presence(
+            people,
+            self.log.next_visit,
+            owner=settings.owner,
+            away_after=settings.away_after,
+            leave_after=settings.leave_after,
+        )
+        self.time = 0.0
+        """Of the last thing recorded."""
+
+    def see(self, frame: Frame, time: float) -> tuple[list[Face], list[Event]]:
+        faces = self.analyst.analyse(frame)
+        events = self._keep(time, self.presence.observe(time, faces))
+        if self._frames:
+            events.insert(0, Event("frame", time, {"faces": [face.as_json() for face in faces]}))
+        return faces, events
+
+    def blind(self, time: float, state: str) -> None:
+        self._keep(time, self.presence.blind(time, state))
+
+    def finish(self) -> list[Event]:
+        return self._keep(self.time, self.presence.close(self.time))
+
+    def _keep(self, time: float, update: Update) -> list[Event]:
+        self.time = time
+        if update.changes:
+            self.log.write(update.changes)
+        return update.events
+
+    def _know_people(self) -> None:
+        if (version := self._store.gallery_version()) != self._version:
+            self.presence.know(self._store.people())
+            self._version = version
+
+
+@contextmanager
+def recording(
+    settings: Settings,
+    lifetime: Lifetime,
+    tell: Callable[[Event], None],
+    *,
+    live: bool,
+    frames: bool,
+) -> Iterator[Recorder]:
+    """However the block ends, the open visits are stored, and then told of as `left`."""
+    with Store(paths.database()) as store:
+        recorder = Recorder(store, settings, live=live, frames=frames)
+        with closing(recorder.analyst):
+            try:
+                yield recorder
+            finally:
+                events = recorder.finish()
+                lifetime.allow(LOG_TIME_WHEN_STOPPED + 1)
+                whole = recorder.log.close(LOG_TIME_WHEN_STOPPED if lifetime.ending else LOG_TIME)
+                lifetime.allow(1)
+            for event in events:
+                tell(event)
+    if not whole:
+        raise OcccamError(f"{store.path} stayed locked or full; close what holds it, or free space")

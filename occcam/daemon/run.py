@@ -1,0 +1,70 @@
+"""`run`, on a file or on a live source."""
+
+import logging
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from pathlib import Path
+
+from occcam.capture.clips import Clip
+from occcam.capture.faults import Busy, Dark, Lost
+from occcam.capture.live import Live
+from occcam.daemon.hooks import Hooks
+from occcam.daemon.lifetime import Lifetime
+from occcam.daemon.loop import Daemon
+from occcam.daemon.recorder import recording
+from occcam.daemon.server import sole_daemon
+from occcam.presence import Event
+from occcam.results import Frame
+from occcam.settings import Settings
+
+logger = logging.getLogger(__name__)
+
+
+def run_on_file(
+    path: Path,
+    settings: Settings,
+    lifetime: Lifetime,
+    tell: Callable[[Event], None],
+    progress: Callable[[Iterable[Frame], int | None], Iterable[Frame]],
+    *,
+    frames: bool,
+) -> None:
+    """No hook runs, since any of them might lock the screen."""
+    with (
+        closing(Clip(path)) as clip,
+        recording(settings, lifetime, tell, live=False, frames=frames) as recorder,
+    ):
+        lifetime.ready()
+        for frame in progress(clip, clip.count):
+            for event in recorder.see(frame, frame.time)[1]:
+                tell(event)
+            lifetime.beat()
+            if lifetime.ending:
+                break
+
+
+def run_live(
+    source: str | None,
+    settings: Settings,
+    lifetime: Lifetime,
+    tell: Callable[[Event], None],
+    *,
+    frames: bool,
+) -> None:
+    camera = Live(source, settings.camera_size_wh, share=True)
+    with sole_daemon() as socket_path:
+        try:
+            camera.first()
+            mode = f", {camera.origin.mode}" if camera.origin.mode else ""
+            logger.info("watching %s%s", camera.origin.name, mode)
+        except (Busy, Dark):
+            pass
+        except Lost:
+            if not lifetime.is_service:
+                raise
+        # The visits that a stop ends run no hooks: nobody was seen to leave.
+        with (
+            recording(settings, lifetime, tell, live=True, frames=frames) as recorder,
+            closing(Hooks(settings.hooks, settings.hook_timeout)) as hooks,
+        ):
+            Daemon(camera, recorder, hooks, lifetime, tell, socket_path).run()
