@@ -12,11 +12,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import ExifTags, Image
+from support import portrait
 
 from occcam.capture.pictures import open_picture, read_picture
 from occcam.errors import OcccamError
 from occcam.results import Box
-from support import portrait
 
 UPRIGHT = cv2.resize(portrait("grace"), (128, 150), interpolation=cv2.INTER_AREA)
 IMAGE = Image.fromarray(UPRIGHT[..., ::-1])
