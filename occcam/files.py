@@ -2,24 +2,37 @@
 
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from occcam.errors import OcccamError
 
 
-def write_private(path: Path, content: bytes) -> None:
-    path = path.resolve()  # dotfile managers leave links, which should stay links
+@contextmanager
+def private_file(path: Path, *, parents: bool = False) -> Iterator[Path]:
+    """An empty draft of the same name, which takes the file's place if the block succeeds."""
     try:
-        path.parent.mkdir(0o700, parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        if path.exists() and not path.is_file():
+            raise OcccamError(f"{path} is a folder or a device; give the name of a file")
+        target = Path(os.path.realpath(path))  # dotfile managers leave links, which must stay
+        if parents:
+            target.parent.mkdir(0o700, parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".occcam-", dir=target.parent) as folder:
             draft = Path(folder, path.name)
             draft.touch(0o600)
-            with draft.open("wb") as file:
-                file.write(content)
-                file.flush()
+            yield draft
+            draft.chmod(0o600)
+            with draft.open("rb") as file:
                 os.fsync(file.fileno())
-            draft.replace(path)
+            draft.replace(target)
     except OSError as error:
         raise OcccamError(
-            f"cannot write {path}: {error.strerror}; check its folder's permissions and free space"
+            f"cannot write {path}: {error.strerror}; "
+            "check that its folder exists, is yours and has room"
         ) from None
+
+
+def write_private(path: Path, content: bytes) -> None:
+    with private_file(path, parents=True) as draft:
+        draft.write_bytes(content)

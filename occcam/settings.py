@@ -4,7 +4,7 @@ import difflib
 import re
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from occcam import paths
@@ -20,6 +20,7 @@ HOOK_EVENTS = (
 @dataclass(frozen=True)
 class Settings:
     camera: str | None = field(default=None, repr=False)
+    camera_size: str = "640x480"
     owner: str | None = None
     error_rate: float = 0.01
     """The accepted chance that a stranger is given a name."""
@@ -28,6 +29,11 @@ class Settings:
     retention_days: int | None = None
     hook_timeout: float = 10
     hooks: dict[str, list[str]] = field(default_factory=dict, repr=False)
+
+    @property
+    def camera_size_wh(self) -> tuple[int, int]:
+        width, height = map(int, re.findall(r"\d+", self.camera_size))
+        return width, height
 
 
 def _is_text(value: Any) -> bool:
@@ -38,11 +44,16 @@ def _between(low: float, high: float) -> Callable[[Any], bool]:
     return lambda value: type(value) in (int, float) and low <= value <= high
 
 
+_SIZE = re.compile(r"\s*[1-9]\d{1,3}\s*[xX\N{MULTIPLICATION SIGN}]\s*[1-9]\d{1,3}\s*")
 _SECONDS = (_between(0.1, 86_400), "a number of seconds from 0.1 to 86400, without quotes")
 _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "camera": (
         lambda value: _is_text(value) or (type(value) is int and value >= 0),
         'a camera\'s number, or its path or URL in quotes, such as "/dev/video0"',
+    ),
+    "camera_size": (
+        lambda value: isinstance(value, str) and bool(_SIZE.fullmatch(value)),
+        'a width and a height in quotes, such as "1280x720"',
     ),
     "owner": (_is_text, 'an enrolled person\'s name in quotes, such as "Ada"'),
     "error_rate": (_between(1e-6, 0.5), "a number from 0.000001 to 0.5, such as 0.01 for 1%"),
@@ -66,6 +77,9 @@ def change(**values: Any) -> None:
     """Set values in the file, keeping its comments. A hook given as None is taken out."""
     import tomlkit
 
+    from occcam.files import write_private
+
+    load()  # a broken file is named, and left alone
     document: Any = tomlkit.parse(_read())
     for event, command in values.pop("hooks", {}).items():
         if command:
@@ -76,22 +90,26 @@ def change(**values: Any) -> None:
         document[key] = value
     text = tomlkit.dumps(document)
     _parse(text)
-    file = paths.config_file().resolve()  # dotfile managers leave a link here
-    draft = file.with_name(file.name + ".new")
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        draft.touch(0o600)  # a camera's URL may hold a password
-        draft.write_text(text, encoding="utf-8")
-        draft.replace(file)
-    except OSError as error:
-        raise _refusal(f"cannot be written ({error.strerror}); edit it by hand") from None
+    write_private(paths.config_file(), text.encode())
+
+
+def shown(settings: Settings) -> str:
+    """The settings as TOML, with the passwords in URLs hidden."""
+    import tomlkit
+
+    values = asdict(settings)
+    unset = "".join(f"# {key} is not set\n" for key, value in values.items() if value is None)
+    values["camera"] = settings.camera and without_credentials(settings.camera)
+    for command in values["hooks"].values():
+        command[:] = map(without_credentials, command)
+    return unset + tomlkit.dumps({key: value for key, value in values.items() if value})
 
 
 def without_credentials(source: str) -> str:
     """A source as it may be shown. Cameras also take passwords in a URL's path and query."""
     scheme, is_url, rest = source.partition("://")
-    if not is_url:
-        return source
+    if not is_url:  # but it may be a mistyped one
+        return re.sub(r"(?<![^/\s])[^/\s:]+:[^/\s]*@", "", source)
     address, *tail = re.split(r"[/?#]", rest, maxsplit=1)
     host = address.rpartition("@")[2]
     if "@" in "".join(tail):  # what looks like the host may be half of a password

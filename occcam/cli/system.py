@@ -1,3 +1,109 @@
+"""Commands that look after the installation."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from occcam.cli import output
+
 app = typer.Typer()
+service_app = typer.Typer(
+    help="Run occcam in the background from each login.\n\nExample: occcam service install",
+    no_args_is_help=True,
+)
+verifier_app = typer.Typer(
+    help="The optional deep second opinion, which helps most on turned faces."
+    "\n\nExample: occcam verifier install",
+    no_args_is_help=True,
+)
+app.add_typer(service_app, name="service", rich_help_panel="Upkeep")
+app.add_typer(verifier_app, name="verifier", rich_help_panel="Upkeep")
+
+
+@app.command(rich_help_panel="Upkeep")
+def config() -> None:
+    """Show the settings in force, and their file.
+
+    Example: occcam config
+    """
+    from occcam import paths, settings
+
+    text = settings.shown(settings.load())
+    file = paths.config_file()
+    output.result(f"# {file}" + ("" if file.exists() else " (absent, so these are the defaults)"))
+    for line in text.splitlines():
+        output.result(line)
+
+
+@service_app.command("install")
+def install_service() -> None:
+    """Write, enable and start the systemd user unit, or restart it with the present settings.
+
+    Example: occcam service install
+    """
+    from occcam import settings
+    from occcam.daemon import service
+
+    settings.load()  # a bad setting is better named here than in the journal
+    service.install(Path(sys.argv[0]).absolute())
+    output.say("The service is running, and starts at each login. See `occcam status`.")
+
+
+@service_app.command("uninstall")
+def uninstall_service() -> None:
+    """Stop the service and remove its unit. The gallery, log and settings stay.
+
+    Example: occcam service uninstall
+    """
+    from occcam.daemon import service
+
+    if not service.unit_file().exists():
+        output.say("The service is not installed.")
+    elif service.uninstall():
+        output.say("The service is stopped and removed. The gallery, log and settings stay.")
+    else:
+        output.say("The unit is removed. systemd did not answer, so check with `occcam status`.")
+
+
+@verifier_app.command("install")
+def install_verifier(
+    folder: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="DIR", help="Copy the two files from here instead."),
+    ] = None,
+) -> None:
+    """Download SFace and YuNet (11 MB) from Hugging Face, and check their SHA-256.
+
+    Example: occcam verifier install
+    """
+    from rich.console import Console
+    from rich.progress import DownloadColumn, Progress
+
+    from occcam import verifier_files
+
+    if folder is None and verifier_files.intact():
+        output.say("The verifier is already installed.")
+        return
+    columns = (*Progress.get_default_columns(), DownloadColumn())
+    quiet = folder is not None or not sys.stderr.isatty()
+    with Progress(*columns, console=Console(stderr=True), transient=True, disable=quiet) as bar:
+        task = bar.add_task(
+            "Downloading", total=verifier_files.SFACE.size + verifier_files.YUNET.size
+        )
+        verifier_files.install(folder, lambda count: bar.advance(task, count))
+    output.say("The verifier is installed. It counts at once, for everyone enrolled.")
+
+
+@verifier_app.command("remove")
+def remove_verifier() -> None:
+    """Delete the verifier's files. Recognition goes on with the built-in model.
+
+    Example: occcam verifier remove
+    """
+    from occcam import verifier_files
+
+    was_installed = verifier_files.installed()
+    verifier_files.remove()
+    output.say("The verifier is removed." if was_installed else "The verifier is not installed.")

@@ -58,7 +58,7 @@ def _header(text: str) -> tuple[int, str, list[str]]:
                 if names.count(name) > 1:
                     raise ValueError(f"line {number} has two columns named {name}; remove one")
             return number, separator, names
-    raise ValueError("it has no header; start it with the line path,person,condition")
+    raise ValueError("no line names the columns path, person and condition; add that header")
 
 
 def _rows(text: str) -> Iterator[tuple[int, dict[str, str]]]:
@@ -89,10 +89,15 @@ def _entry(line: int, cells: dict[str, str], folder: Path) -> Entry:
             raise ValueError(f"line {line} has no {name}; fill it in, or remove the row")
     return Entry(
         folder / cells["path"].replace("\\", "/"),
-        unicodedata.normalize("NFC", cells["person"]),
-        unicodedata.normalize("NFC", cells["condition"].lower()),
+        _label(cells["person"]),
+        _label(cells["condition"]).lower().rstrip("."),
         _band(line, cells["covered"]) if cells.get("covered") else None,
     )
+
+
+def _label(text: str) -> str:
+    """One spelling for labels that look alike, so that a person is not split in two."""
+    return " ".join(unicodedata.normalize("NFKC", text).split())
 
 
 def _band(line: int, text: str) -> tuple[float, float]:
