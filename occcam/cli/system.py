@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from occcam.cli import output
+from occcam.errors import OcccamError
 
 app = typer.Typer()
 service_app = typer.Typer(
@@ -20,6 +21,61 @@ verifier_app = typer.Typer(
 )
 app.add_typer(service_app, name="service", rich_help_panel="Upkeep")
 app.add_typer(verifier_app, name="verifier", rich_help_panel="Upkeep")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        output.result(f"occcam {version('occcam')}")
+        raise typer.Exit
+
+
+def options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command(rich_help_panel="Upkeep")
+def cameras() -> None:
+    """List the cameras, with their stable paths and modes.
+
+    Example: occcam cameras
+    """
+    from occcam import settings
+    from occcam.capture.cameras import find_camera, list_cameras
+
+    # With none listed, looking for the first one raises the cause.
+    for camera in list_cameras() or [find_camera(None)]:
+        output.result(f"{camera.name}{' (grey or infrared)' if camera.is_grey else ''}")
+        output.result(f"  device       {camera.device}")
+        output.result(f"  stable path  {camera.stable_path}")
+        best = camera.best_mode(settings.load().camera_size_wh)
+        output.result(f"  occcam uses  {best or 'the mode that the driver chooses'}")
+        fastest = {mode[:3]: mode for mode in sorted(camera.modes)}
+        for index, mode in enumerate(fastest.values()):
+            output.result(f"  {'' if index else 'modes':<13}{mode}")
+
+
+@app.command(rich_help_panel="Upkeep")
+def doctor() -> None:
+    """Check the settings, camera, light, display, database and service, and give each fix.
+
+    Example: occcam doctor
+    """
+    from occcam.cli.checkup import Verdict, examine
+
+    failed = []
+    for finding in examine():
+        output.result(f"{finding.verdict:<5} {finding.subject:<12} {finding.detail}")
+        if finding.verdict is Verdict.FAIL:
+            failed.append(finding.subject)
+    if failed:
+        raise OcccamError(f"{', '.join(failed)} failed; each line marked FAIL has the fix")
 
 
 @app.command(rich_help_panel="Upkeep")

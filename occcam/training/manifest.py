@@ -15,7 +15,7 @@ MAX_CHARACTERS = 50_000_000
 MAX_PICTURES = 500_000
 _REQUIRED = ("path", "person", "condition")
 _TITLE_LINES = 50
-_SHARE = r"(\d*[.,]?\d+)\s*(%?)"
+_SHARE = r"(\d{0,3}[.,]?\d{1,20})\s?(%?)"
 _BAND = re.compile(rf"{_SHARE}\s*[-\N{{EN DASH}}]\s*{_SHARE}")
 
 
@@ -65,10 +65,14 @@ def _rows(text: str) -> Iterator[tuple[int, dict[str, str]]]:
     header_line, separator, names = _header(text)
     lines = itertools.islice(io.StringIO(text), header_line, None)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    end = header_line
     try:
         for row in reader:
             cells = [cell.strip() for cell in row]
-            line = header_line + reader.line_num
+            named = dict(zip(names, cells, strict=False))
+            line, end = end + 1, header_line + reader.line_num
+            if any("\n" in named.get(name, "") for name in _REQUIRED):
+                raise ValueError(f"line {line} has an unclosed quote; close it")
             if any(cells[len(names) :]):
                 raise ValueError(
                     f"line {line} has more cells than the header; "
@@ -76,11 +80,9 @@ def _rows(text: str) -> Iterator[tuple[int, dict[str, str]]]:
                 )
             # Joined manifests repeat their header.
             if any(cells) and [cell.lower() for cell in cells] != names:
-                yield line, dict(zip(names, cells, strict=False))
+                yield line, named
     except csv.Error as error:
-        raise ValueError(
-            f"line {header_line + reader.line_num}: {error}; check its quotes"
-        ) from None
+        raise ValueError(f"line {end + 1}: {error}; check its quotes") from None
 
 
 def _entry(line: int, cells: dict[str, str], folder: Path) -> Entry:

@@ -1,0 +1,190 @@
+"""The checks behind `doctor`. They create nothing, and leave a running daemon its camera."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import closing
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+from occcam import names, paths, verifier_files
+from occcam.capture import cameras, sources
+from occcam.capture.faults import Busy, Dark, Fault
+from occcam.control import client
+from occcam.daemon import service
+from occcam.errors import OcccamError
+from occcam.results import Pixels
+from occcam.settings import Settings, load
+from occcam.store import Store
+
+DIM_LEVEL = 50
+"""Of 255, for the brightest tenth of the picture."""
+SETTLING_TIME = 1.0
+LOW_SPACE = 50_000_000
+
+
+class Verdict(StrEnum):
+    OK = "ok"
+    NOTE = "note"
+    FAIL = "FAIL"
+
+
+class Finding(NamedTuple):
+    verdict: Verdict
+    subject: str
+    detail: str
+
+
+def examine() -> Iterator[Finding]:
+    try:
+        settings = load()
+        file = paths.config_file()
+        yield Finding(Verdict.OK, "settings", str(file) if file.exists() else "the defaults")
+    except OcccamError as error:
+        settings = Settings()
+        yield Finding(Verdict.FAIL, "settings", str(error))
+    checks = {
+        "hooks": _hooks(settings),
+        "permissions": _permissions(),
+        "camera": _camera(settings),
+        "display": _display(),
+        "database": _database(settings),
+        "verifier": _verifier(),
+        "service": _service(),
+    }
+    for subject, findings in checks.items():
+        try:
+            yield from findings
+        except (OcccamError, OSError) as error:
+            yield Finding(Verdict.FAIL, subject, str(error))
+        except ImportError as error:
+            fix = "install libgl1 and libglib2.0-0, or your distribution's equivalents"
+            yield Finding(Verdict.FAIL, subject, f"OpenCV does not load ({error}); {fix}")
+
+
+def _hooks(settings: Settings) -> Iterator[Finding]:
+    for event, (program, *_) in settings.hooks.items():
+        if not shutil.which(program):
+            fix = "install it, or give its full path with each argument in quotes of its own"
+            yield Finding(Verdict.FAIL, "hooks", f"{event}: {program} is not found; {fix}")
+        elif event in ("away", "back", "onlooker") and not settings.owner:
+            fix = 'put owner = "NAME" at the top of the settings'
+            yield Finding(Verdict.FAIL, "hooks", f"{event} never fires without an owner; {fix}")
+        else:
+            yield Finding(Verdict.OK, "hooks", f"{event} runs {program}")
+
+
+def _permissions() -> Iterator[Finding]:
+    nodes = sorted(cameras.DEVICES.glob("video[0-9]*"))
+    if closed := [str(node) for node in nodes if not os.access(node, os.R_OK | os.W_OK)]:
+        fix = "run `sudo usermod -aG video $USER` and log in again"
+        yield Finding(Verdict.NOTE, "permissions", f"you may not open {', '.join(closed)}; {fix}")
+    else:
+        detail = "you may open every video device" if nodes else "there is no video device to open"
+        yield Finding(Verdict.OK, "permissions", detail)
+
+
+def _camera(settings: Settings) -> Iterator[Finding]:
+    try:
+        daemon = client.status()
+        if daemon["state"] == "stopped":
+            yield from _look(settings)
+            return
+    except Fault as fault:
+        daemon = {"state": fault.state, "detail": str(fault)}
+    state, detail = daemon["state"], daemon["detail"]
+    if state == "watching":
+        yield Finding(Verdict.OK, "camera", f"the daemon is watching {daemon['source']}")
+        yield Finding(Verdict.OK, "light", "enough for the daemon to see")
+    elif state == Dark.state:
+        yield Finding(Verdict.OK, "camera", "it sends pictures")
+        yield Finding(Verdict.FAIL, "light", detail)
+    else:
+        yield Finding(
+            Verdict.NOTE if state in ("paused", Busy.state) else Verdict.FAIL, "camera", detail
+        )
+        yield Finding(Verdict.NOTE, "light", "not measured; it needs a picture from the camera")
+
+
+def _look(settings: Settings) -> Iterator[Finding]:
+    from occcam.capture.clips import Clip
+    from occcam.capture.live import Live
+
+    if settings.camera and not sources.is_live(settings.camera):
+        Clip(Path(settings.camera)).close()
+        yield Finding(Verdict.NOTE, "camera", "it is a video file; choose from `occcam cameras`")
+        return
+    with closing(Live(settings.camera, settings.camera_size_wh)) as camera:
+        frame = camera.first()
+        settled_at = frame.time + SETTLING_TIME  # exposure takes a moment to ramp up
+        while frame.time < settled_at:
+            frame = camera.first()
+    height, width = frame.pixels.shape[:2]
+    mode = camera.origin.mode or f"{width}x{height}"
+    yield Finding(Verdict.OK, "camera", f"{camera.origin.name}, {mode}")
+    yield _light(frame.pixels)
+
+
+def _light(pixels: Pixels) -> Finding:
+    import numpy as np
+
+    if np.percentile(pixels, 90) < DIM_LEVEL:
+        return Finding(Verdict.NOTE, "light", "the picture is dim; light your face from the front")
+    if np.percentile(pixels, 25) > 250:
+        return Finding(Verdict.NOTE, "light", "the picture is glaring; turn away from the window")
+    return Finding(Verdict.OK, "light", "the picture is well exposed")
+
+
+def _display() -> Iterator[Finding]:
+    from occcam.overlay.window import NoDisplay, Window
+
+    try:
+        Window("occcam")
+        yield Finding(Verdict.OK, "display", f"windows open on {os.environ['DISPLAY']}")
+    except NoDisplay as error:
+        yield Finding(Verdict.NOTE, "display", f"only `watch` needs one: {error}")
+
+
+def _database(settings: Settings) -> Iterator[Finding]:
+    path, people = paths.database(), []
+    if path.exists():
+        with Store(path) as store, store.reading() as connection:
+            if connection.exec_driver_sql("PRAGMA quick_check").scalar() != "ok":
+                raise OcccamError(f"{path} is damaged; move it away, and `occcam import` a backup")
+            people = store.people()
+        if shutil.disk_usage(path).free < LOW_SPACE:
+            raise OcccamError(f"the disk that holds {path} is nearly full; free some space")
+    if people:
+        yield Finding(Verdict.OK, "database", f"{path} is sound, with {len(people)} enrolled")
+    else:
+        yield Finding(Verdict.NOTE, "database", "nobody is enrolled; run `occcam enroll NAME`")
+    if settings.owner and names.key(settings.owner) not in (names.key(one.name) for one in people):
+        fix = "enrol them, or set owner to a name from `occcam list`"
+        yield Finding(Verdict.FAIL, "owner", f"{settings.owner} is not enrolled; {fix}")
+
+
+def _verifier() -> Iterator[Finding]:
+    fix = "run `occcam verifier install`"
+    if not verifier_files.installed():
+        yield Finding(Verdict.NOTE, "verifier", f"not installed; for fewer misses, {fix}")
+    elif verifier_files.intact():
+        yield Finding(Verdict.OK, "verifier", "installed, and passes its SHA-256 check")
+    else:
+        yield Finding(Verdict.FAIL, "verifier", f"its files are damaged; {fix}")
+
+
+def _service() -> Iterator[Finding]:
+    state, fix = service.state(), "run `occcam service install`"
+    if state is None:
+        detail = "no systemd user manager answers; log in directly, or use `occcam run`"
+        yield Finding(Verdict.NOTE, "service", detail)
+    elif not service.unit_file().exists():
+        yield Finding(Verdict.NOTE, "service", f"not installed; to start at each login, {fix}")
+    elif state == "active":
+        yield Finding(Verdict.OK, "service", "running")
+    elif state == "inactive":
+        yield Finding(Verdict.NOTE, "service", f"stopped; to start it, {fix}")
+    else:
+        detail = f"it is {state}; mend what {service.JOURNAL} shows, then {fix}"
+        yield Finding(Verdict.FAIL, "service", detail)

@@ -1,0 +1,117 @@
+import os
+import re
+from importlib.metadata import version
+
+import numpy as np
+import pytest
+from camera_server import CameraServer
+from daemon_process import daemon
+from support import occcam, portrait, scene
+
+from occcam import paths
+from occcam.capture import cameras
+from occcam.capture.cameras import Camera, Mode
+from occcam.cli import checkup, system
+from occcam.daemon import service
+
+
+def findings(status=0):
+    done = occcam("doctor", status=status)
+    assert "secret" not in done.stdout + done.stderr
+    lines = [line.split(maxsplit=2) for line in done.stdout.splitlines()]
+    return {subject: f"{verdict} {detail}" for verdict, subject, detail in lines}
+
+
+@pytest.fixture
+def camera(configure):
+    with CameraServer(scene((portrait("grace"), 320, 240, 0.7, 0)), login="ada:secret") as server:
+        configure(f'camera = "{server.url}"')
+        yield server
+
+
+def test_a_sound_new_machine_passes_and_is_left_as_it_was(camera):
+    found = findings()
+    assert list(found) == [
+        *("settings", "permissions", "camera", "light"),
+        *("display", "database", "verifier", "service"),
+    ]
+    assert re.match("ok .*640x480", found["camera"])
+    assert found["light"].startswith("ok")
+    assert re.match("note .*occcam enroll", found["database"])
+    assert re.match("note .*occcam service install", found["service"])
+    assert not paths.data_folder().exists()
+
+
+@pytest.mark.parametrize(
+    ("level", "status", "words"),
+    [(2, 1, "FAIL .*shutter"), (38, 0, "note .*dim"), (255, 0, "note")],
+)
+def test_bad_light_is_named(camera, level, status, words):
+    pixels = np.full((480, 640, 3), level, np.uint8)
+    pixels[200:280] = min(level, 200)
+    camera.show(pixels)
+    assert re.match(words, findings(status)["light"])
+
+
+def test_every_fault_is_listed_with_its_fix(configure, programs):
+    configure('camera = "/dev/video987"\nowner = "Ada"\n[hooks]\naway = ["no-such-locker"]')
+    paths.data_folder().mkdir(parents=True)
+    for path in paths.verifier_files():
+        path.write_text("damaged")
+    service.unit_file().parent.mkdir(parents=True)
+    service.unit_file().touch()
+    programs.add("systemctl", "echo failed")
+    found = findings(status=1)
+    assert re.match("FAIL .*video987; plug it in", found["camera"])
+    assert re.match("FAIL .*no-such-locker is not found; install", found["hooks"])
+    assert re.match("FAIL Ada is not enrolled; enrol", found["owner"])
+    assert re.match("FAIL .*verifier install", found["verifier"])
+    assert re.match("FAIL .*journalctl", found["service"])
+
+
+def test_bad_settings_and_a_foreign_database_do_not_stop_the_rest(configure, monkeypatch, tmp_path):
+    monkeypatch.setattr(cameras, "DEVICES", tmp_path)
+    configure("eror_rate = 0.1")
+    paths.data_folder().mkdir(parents=True)
+    paths.database().write_text("my notes" * 100)
+    found = {finding.subject: finding for finding in checkup.examine()}
+    failed = [subject for subject, finding in found.items() if finding.verdict == "FAIL"]
+    assert failed == ["settings", "camera", "database"]
+    assert "eror_rate" in found["settings"].detail
+    assert paths.database().read_text() == "my notes" * 100
+
+
+def test_a_running_daemon_is_asked_and_not_disturbed(camera):
+    with daemon(camera.url) as running:
+        running.reaches("watching")
+        connections = camera.connections
+        assert re.match("ok the daemon is watching", findings()["camera"])
+        assert camera.connections == connections
+
+
+def test_cameras_lists_names_stable_paths_and_modes(monkeypatch, tmp_path, capsys):
+    link = tmp_path / "v4l/by-path/usb-0:5-video-index0"
+    link.parent.mkdir(parents=True)
+    link.symlink_to(tmp_path / "video2")
+    modes = [("YUYV", 640, 480, 30), ("YUYV", 640, 480, 15), ("MJPG", 1280, 720, 30)]
+    webcam = Camera(tmp_path / "video2", "Web\x1bcam", "usb", tuple(Mode(*mode) for mode in modes))
+    monkeypatch.setattr(cameras, "DEVICES", tmp_path)
+    monkeypatch.setattr(cameras, "list_cameras", lambda: [webcam])
+    system.cameras()
+    assert capsys.readouterr().out.splitlines() == [
+        r"Web\x1bcam",
+        f"  device       {tmp_path}/video2",
+        f"  stable path  {link}",
+        "  occcam uses  640x480 YUYV at 30 fps",
+        "  modes        1280x720 MJPG at 30 fps",
+        "               640x480 YUYV at 30 fps",
+    ]
+
+
+def test_version():
+    assert occcam("--version").stdout == f"occcam {version('occcam')}\n"
+
+
+def test_the_shell_completes_commands():
+    request = {"_OCCCAM_COMPLETE": "complete_bash", "COMP_WORDS": "occcam se", "COMP_CWORD": "1"}
+    assert occcam(env=os.environ | request).stdout.split() == ["setup", "service"]

@@ -1,0 +1,88 @@
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import OCCCAM, occcam
+
+from occcam import paths
+from occcam.daemon import service
+from occcam.errors import OcccamError
+
+NO_MANAGER = 'echo "Failed to connect to bus: No medium found" >&2; exit 1'
+
+
+def test_install_writes_enables_and_starts_the_unit(programs, home):
+    occcam("service", "install")
+    unit = home / "config/systemd/user/occcam.service"
+    lines = unit.read_text().splitlines()
+    assert f"ExecStart={service._quoted(OCCCAM)} run" in lines
+    assert f"Environment=XDG_DATA_HOME={home}/data" in lines
+    assert {"Type=notify", "WatchdogSec=30", "Restart=on-failure"} <= set(lines)
+    assert programs.calls[-2:] == [
+        f"systemctl --user enable {unit}",
+        "systemctl --user restart occcam.service",
+    ]
+
+
+@pytest.mark.parametrize(("version", "backs_off"), [(252, False), (257, True)])
+def test_back_off_is_asked_for_where_systemd_knows_it(programs, version, backs_off):
+    programs.add("systemctl", f"echo 'systemd {version} ({version}.1)'")
+    service.install(Path(OCCCAM))
+    assert ("RestartSteps=" in service.unit_file().read_text()) == backs_off
+
+
+@pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd")
+def test_systemd_accepts_the_shipped_unit_and_one_for_an_odd_path(tmp_path):
+    program = tmp_path / "my 100% $HOME é" / "occcam"
+    program.parent.mkdir()
+    program.symlink_to(OCCCAM)
+    service.install(program)
+    for unit in (Path(__file__).parents[2] / "systemd/occcam.service", service.unit_file()):
+        done = subprocess.run(
+            ["systemd-analyze", "--user", "verify", unit], capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stderr
+        assert "occcam.service" not in done.stdout + done.stderr
+
+
+def test_a_path_that_systemd_refuses_is_named():
+    with pytest.raises(OcccamError, match="another folder"):
+        service.install(Path("/home/o'brien/bin/occcam"))
+    assert not service.unit_file().exists()
+
+
+@pytest.mark.parametrize(
+    ("script", "words"),
+    [
+        (NO_MANAGER, "no systemd user manager"),
+        ('[ "$2" != restart ] || { echo "Job failed." >&2; exit 1; }', "journalctl"),
+    ],
+)
+def test_a_failure_is_one_line_with_the_fix(programs, script, words):
+    programs.add("systemctl", script)
+    done = occcam("service", "install", status=1)
+    assert words in done.stderr
+    assert done.stderr.count("\n") == 1
+
+
+def test_bad_settings_install_nothing(configure, programs):
+    configure("ownr = 1")
+    assert "ownr" in occcam("service", "install", status=1).stderr
+    assert not service.unit_file().exists()
+    assert programs.calls == []
+
+
+@pytest.mark.parametrize(("script", "words"), [("", "stopped"), (NO_MANAGER, "did not answer")])
+def test_uninstall_removes_the_unit_and_keeps_the_data(programs, configure, script, words):
+    settings = configure('owner = "Ada"')
+    paths.data_folder().mkdir(parents=True)
+    paths.database().touch()
+    service.install(Path(OCCCAM))
+    programs.add("systemctl", script)
+    assert words in occcam("service", "uninstall").stderr
+    assert "systemctl --user disable --now occcam.service" in programs.calls
+    assert not service.unit_file().exists()
+    assert settings.exists()
+    assert paths.database().exists()
+    assert "not installed" in occcam("service", "uninstall").stderr
