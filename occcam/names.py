@@ -12,7 +12,7 @@ _REORDERING = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
 def clean(name: str) -> str:
     """The name as it is stored: composed, with single spaces. Refuses what cannot be a name."""
     name = unicodedata.normalize("NFC", name.strip())
-    for letter in name[:LONGEST]:
+    for letter in dict.fromkeys(name):
         if (
             unicodedata.category(letter) in ("Cc", "Cs")
             or unicodedata.bidirectional(letter) in _REORDERING

@@ -1,5 +1,6 @@
 """What the log holds: `presence` makes these values and `store` keeps them."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple, TypeAlias
 
 from occcam.results import Mask
@@ -14,6 +15,9 @@ class Person(NamedTuple):
     name: str
     enrolled: float
 
+    def as_json(self) -> dict[str, Any]:
+        return {"name": self.name, "enrolled": iso(self.enrolled)}
+
 
 class Sighting(NamedTuple):
     """How a face looked from `time` until the visit's next sighting."""
@@ -24,7 +28,8 @@ class Sighting(NamedTuple):
     mask: Mask
 
     def as_json(self) -> dict[str, Any]:
-        return {**self._asdict(), "time": iso(self.time), "score": round(self.score, 2)}
+        time, score, covered, mask = self
+        return {"time": iso(time), "score": round(score, 2), "covered": covered, "mask": mask}
 
 
 class Visit(NamedTuple):
@@ -39,6 +44,11 @@ class Visit(NamedTuple):
     @property
     def name(self) -> str | None:
         return self.person.name if self.person else None
+
+    def looks(self) -> Iterator[tuple[Sighting, float, float]]:
+        """Each sighting, with the start and end of the part of the visit that it stands for."""
+        edges = [self.start, *(sighting.time for sighting in self.sightings[1:]), self.end]
+        return zip(self.sightings, edges, edges[1:], strict=False)
 
     def as_json(self) -> dict[str, Any]:
         return {

@@ -19,6 +19,8 @@ _UNITS = {
 }
 _AMOUNT = re.compile(r"(\d{1,9}(?:[.,]\d{1,2})?|an? ) ?([a-z]+) ?")
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+# A bare number could be a day, a year or an hour; in 26-10-25 the year could be at either end.
+_UNCLEAR = re.compile(r"-?[\d.]{0,7}|\d\d?([-/])\d\d?\1\d\d( .*)?")
 _LONGEST_TEXT = 100
 
 
@@ -60,7 +62,7 @@ def parse_time(text: str, *, end_of_day: bool = False, now: float | None = None)
     words = " ".join(text.lower().split())
     if words == "now":
         return now
-    if (ago := _duration(words.removeprefix("-").removesuffix(" ago"))) is not None:
+    if (ago := _duration(re.sub("^-| ago$", "", words).replace("last ", "a "))) is not None:
         return max(now - ago, 0)
     try:
         moment, whole_day = _calendar_time(words, date.fromtimestamp(now))
@@ -92,12 +94,13 @@ def _calendar_time(words: str, today: date) -> tuple[datetime, bool]:
         days_back |= {weekday: back, weekday[:3]: back}
     if first in days_back:
         words = f"{today - timedelta(days_back[first])} {rest}" if _is_hour(rest) else rest
-    # A bare number could be a day, a year or an hour.
-    if len(words) > _LONGEST_TEXT or re.fullmatch(r"-?[\d.]{0,7}", words):
+    if len(words) > _LONGEST_TEXT or _UNCLEAR.fullmatch(words):
         raise ValueError(words)
 
     start = datetime(today.year, today.month, today.day)
     moment = _read(words, start)
+    if not 1970 <= moment.year < 9000:
+        raise ValueError(words)
     if not re.match(r"\d{4}", words) and moment != _read(words, start, dayfirst=True):
         raise OcccamError(f"{words!r} could be day first or month first; write it as YYYY-MM-DD")
     # A field was typed if it comes out the same under different defaults.

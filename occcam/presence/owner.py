@@ -19,10 +19,14 @@ class Owner:
         self._away = False
 
     def find_among(self, people: list[Person]) -> None:
-        """An owner who has been removed, or renamed to something else, is not missed."""
-        person = next((p.id for p in people if self._key and names.key(p.name) == self._key), None)
-        if person != self._person:
-            self._person, self._stay, self._away = person, None, False
+        """The owner stays the owner under a new name. One who is removed is not missed."""
+        if owner := next((person for person in people if person.id == self._person), None):
+            self._key = names.key(owner.name)
+            if self._stay:
+                self._stay.person = owner
+            return
+        named = (p.id for p in people if self._key and names.key(p.name) == self._key)
+        self._person, self._stay, self._away = next(named, None), None, False
 
     def look(self, away_after: float) -> None:
         for stay in self._visits.stays:

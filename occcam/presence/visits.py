@@ -13,7 +13,7 @@ from occcam.times import iso
 # All in seconds. An unnamed face is a stranger's after this long facing the camera, or in view.
 _FACING, _IN_VIEW = 1.2, 5.0
 _GLIMPSE = 0.5  # less than this is a false detection
-_VOUCH_UNBROKEN, _VOUCH_BROKEN = 300.0, 40.0  # how long a turned head stands in for a named one
+_VOUCH, _VOUCH_AFTER_GAP = 300.0, 40.0  # how long a turned head stands in for a named one
 _LONGEST_GAP = 300.0  # a visit does not span a longer pause, sleep or step of the clock
 
 
@@ -44,6 +44,8 @@ class Visits:
     def settle(self, *, final: bool = False) -> None:
         """Decide about the unnamed faces that have been seen enough, or have gone."""
         for stay in [stay for stay in self.stays if not stay.number]:
+            if stay.follows and stay.follows.seen_at == stay.seen_at == self._clock.watched:
+                stay.follows = None  # both are in view, so they are two people
             known = stay.follows is not None and stay.follows.person is not None
             gone = final or stay.unseen(self._clock) > BREAK
             evidence = stay.unknown_for if known else stay.in_view
@@ -114,9 +116,9 @@ class Visits:
             return before
         stay = self._begin(face)
         if before:
-            unbroken = before.unseen(self._clock) <= BREAK
-            stay.follows = before
-            stay.vouch_until = before.seen_at + (_VOUCH_UNBROKEN if unbroken else _VOUCH_BROKEN)
+            stay.follows, stay.vouch_until = before, before.seen_at + _VOUCH
+            if before.unseen(self._clock) > BREAK:
+                stay.vouch_until = min(stay.vouch_until, stay.seen_at + _VOUCH_AFTER_GAP)
         return stay
 
     def _see_newly_named(

@@ -66,13 +66,17 @@ def load_visits(connection: Connection, numbers: Sequence[int]) -> list[Visit]:
     ]
 
 
-def count_visits(database: Database, condition: ColumnElement[bool]) -> int:
+def count_visits(database: Database, selection: Selection) -> int:
+    return _count(database, selection.where())
+
+
+def count_ended(database: Database, before: float) -> int:
+    return _count(database, visits.c.end < before)
+
+
+def _count(database: Database, condition: ColumnElement[bool]) -> int:
     with database.reading() as connection:
         return connection.scalar(select(func.count()).select_from(visits).where(condition)) or 0
-
-
-def ended_before(time: float) -> ColumnElement[bool]:
-    return visits.c.end < time
 
 
 def last_visit_number(connection: Connection) -> int:
@@ -82,25 +86,34 @@ def last_visit_number(connection: Connection) -> int:
 
 def extent(database: Database) -> tuple[float, float] | None:
     """The first and last moment that the log knows of."""
+    queries = (
+        select(visits.c.start).order_by(visits.c.end).limit(1),
+        select(func.max(visits.c.end)),
+        select(func.min(periods.c.start)),
+        select(func.max(periods.c.end)),
+    )
     with database.reading() as connection:
-        ends = [
-            time
-            for table in (visits, periods)
-            for edge in (func.min(table.c.start), func.max(table.c.end))
-            if (time := connection.scalar(select(edge))) is not None
-        ]
-    return (min(ends), max(ends)) if ends else None
+        times = [time for query in queries if (time := connection.scalar(query)) is not None]
+    return (min(times), max(times)) if times else None
+
+
+def read_periods(
+    connection: Connection, since: float = -math.inf, until: float = math.inf
+) -> list[Period]:
+    query = select(periods.c.state, periods.c.start, periods.c.end).order_by(periods.c.start)
+    rows = connection.execute(query.where(periods.c.end > since, periods.c.start < until))
+    return [Period(*row) for row in rows]
 
 
 def unwatched(database: Database, since: float, until: float) -> list[Period]:
     """When nothing watched, and why. Where no process left a record, none was running."""
-    query = select(periods.c.state, periods.c.start, periods.c.end)
-    with database.reading() as connection:
-        rows = connection.execute(query.where(periods.c.end > since, periods.c.start < until)).all()
+    if since >= until:
+        return []
     edges: dict[float, list[tuple[str, int]]] = defaultdict(list, {since: [], until: []})
-    for state, start, end in rows:
-        edges[max(start, since)].append((state, 1))
-        edges[min(end, until)].append((state, -1))
+    with database.reading() as connection:
+        for state, start, end in read_periods(connection, since, until):
+            edges[max(start, since)].append((state, 1))
+            edges[min(end, until)].append((state, -1))
 
     gaps: list[Period] = []
     running: dict[str, int] = defaultdict(int)  # periods overlap when a file runs beside the daemon
@@ -125,7 +138,7 @@ def prune(connection: Connection, before: float) -> int:
         .values(start=before)
         .prefix_with("OR IGNORE")
     )
-    return connection.execute(delete(visits).where(ended_before(before))).rowcount
+    return connection.execute(delete(visits).where(visits.c.end < before)).rowcount
 
 
 def apply(connection: Connection, changes: Iterable[Change]) -> None:

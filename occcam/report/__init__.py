@@ -1,0 +1,1 @@
+"""The log for people to read: a table, a spreadsheet and a picture."""

@@ -1,0 +1,144 @@
+import random
+import subprocess
+
+import pytest
+from support import json_lines, occcam
+
+from occcam import paths, settings
+from occcam.errors import OcccamError
+from occcam.records import Sighting, Visit
+from occcam.store import LogWriter, Store, database, log
+
+
+def add_visit(store, number, person, mask="01"):
+    with store.writing() as connection:
+        sighting = Sighting(number, 4, (), (mask,))
+        log.apply(connection, [Visit(number, person, number, number + 1, (sighting,))])
+
+
+def stored_bytes():
+    # Read by another process: closing a file here would drop SQLite's locks on it.
+    return subprocess.check_output(["cat", *paths.data_folder().iterdir()])
+
+
+def test_replacing_keeps_the_visits_and_drops_the_templates(store):
+    store.add_person("Ada", b"old", {"a": b"1", "b": b"2"})
+    (old,) = store.people()
+    add_visit(store, 1, old)
+    with pytest.raises(OcccamError, match="--replace"):
+        store.add_person("ADA", b"new", {})
+    assert store.check_name(" ADA ", replace=True) == "Ada"
+    store.add_person("ADA", b"new", {"a": b"3"}, replace=True)
+    (new,) = store.people()
+    assert new[:2] == old[:2]
+    assert new.enrolled != old.enrolled
+    assert store.picture(new.id) == b"new"
+    assert (list(store.templates("a")), list(store.templates("b"))) == ([(new.id, b"3")], [])
+    assert log.count_visits(store, log.Selection(person=new)) == 1
+
+
+def test_the_cache_skips_pictures_that_have_gone_or_changed(store):
+    for name in ("Kept", "Replaced", "Removed"):
+        store.add_person(name, name.encode(), {})
+    templates = {person.id: store.picture(person.id) for person in store.people()}
+    with Store(store.path) as other:
+        other.add_person("Replaced", b"new", {}, replace=True)
+        other.remove(other.person("Removed"))
+        other.add_person("Newcomer", b"", {})
+    store.cache_templates("model", templates)
+    assert list(store.templates("model")) == [(1, b"Kept")]
+
+
+def test_a_lock_stops_neither_reading_nor_caching(store, other_program):
+    store.add_person("Ada", b"", {})
+    version = store.gallery_version()
+    with other_program("BEGIN EXCLUSIVE"):
+        store.cache_templates("model", {1: b""})
+        assert store.gallery_version() == version
+        assert "Ada" in occcam("list").stdout
+        with pytest.raises(OcccamError, match="locked by another program"), store.writing(0):
+            pass
+
+
+def test_the_version_follows_the_gallery_and_not_the_log(store):
+    versions = [store.gallery_version()]
+    with Store(store.path) as other:
+        other.add_person("Ada", b"", {})
+        versions.append(store.gallery_version())
+        other.rename("Ada", "Bob")
+        versions.append(store.gallery_version())
+        other.remove(other.person("Bob"))
+        versions.append(store.gallery_version())
+        add_visit(other, 1, None)
+    assert len(set(versions)) == 4
+    assert store.gallery_version() == versions[-1]
+
+
+def test_list_and_rename(store):
+    for name in ("李明", "[red]=1+1", "Zoe\N{COMBINING DIAERESIS}", "../x"):
+        store.add_person(name, b"", {})
+    add_visit(store, 1, store.person("zoë"))
+    occcam("rename", "ZOË", "O'Brien")
+    occcam("rename", "o\N{RIGHT SINGLE QUOTATION MARK}brien", "O'BRIEN")
+    assert "already enrolled" in occcam("rename", "../x", "李明", status=1).stderr
+    assert "occcam list" in occcam("rename", "Zoë", "x", status=1).stderr
+    names = ["../x", "[red]=1+1", "O'BRIEN", "李明"]
+    assert [line["name"] for line in json_lines(occcam("list", "--json").stdout)] == names
+    assert [line.split()[0] for line in occcam("list").stdout.splitlines()[1:]] == names
+    assert [visit.name for visit in log.read_visits(store, log.Selection())] == ["O'BRIEN"]
+
+
+def test_a_renamed_owner_stays_the_owner(store):
+    store.add_person("Ada", b"", {})
+    settings.change(owner="ada")
+    occcam("rename", "Ada", "Countess")
+    assert settings.load().owner == "Countess"
+
+
+def test_remove_counts_the_visits_and_asks(store):
+    store.add_person("Ada", b"", {})
+    for number, person in enumerate([store.person("Ada"), None, store.person("Ada")], 1):
+        add_visit(store, number, person)
+    for answer in ("n\n", ""):
+        assert "2 visits" in occcam("remove", "ada", input=answer, status=1).stderr
+    assert len(store.people()) == 1
+    assert "2 visits" in occcam("remove", "ada", input="y\n").stdout
+    assert store.people() == []
+    assert [visit.number for visit in log.read_visits(store, log.Selection())] == [2]
+
+
+def test_remove_erases_the_bytes_while_another_process_writes(store):
+    chance = random.Random(0)
+    picture, template, mask = chance.randbytes(50_000), chance.randbytes(9_000), "0110" * 7
+    store.add_person("Mistyped Secret", picture[::-1], {})
+    store.rename("Mistyped Secret", "Secret Name")
+    store.add_person("Secret Name", picture, {"model": template}, replace=True)
+    secret = store.person("Secret Name")
+    for number in range(1, 300):
+        store.add_person(f"Someone {chance.random()}", b"kept picture", {})
+        add_visit(store, number, *((secret, mask) if number % 2 else (None, "0")))
+    traces = [b"Secret", b"secret", mask.encode()]
+    traces += [
+        blob[at : at + 16]
+        for blob in (picture, picture[::-1], template)
+        for at in range(0, len(blob), 1000)
+    ]
+    with LogWriter(store) as writer:
+        assert b"Secret Name" in stored_bytes()
+        occcam("remove", "Secret Name", "--yes")
+        writer.write([Visit(1, secret, 1, 9, (Sighting(5, 4, (), (mask,)),))])
+    left = stored_bytes()
+    assert [trace for trace in traces if trace in left] == []
+    assert left.count(b"kept picture") >= 299
+
+
+def test_an_erasure_that_a_reader_holds_up_is_not_called_done(store, other_program, monkeypatch):
+    monkeypatch.setattr(database, "PATIENCE", 0.1)
+    store.add_person("Secret Name", b"", {})
+    with (
+        other_program("BEGIN", "SELECT * FROM people"),
+        pytest.raises(OcccamError, match="traces may remain"),
+    ):
+        store.remove(store.person("Secret Name"))
+    occcam("prune", "--before", "1970-01-01")
+    assert b"Secret" not in stored_bytes()

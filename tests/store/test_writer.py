@@ -1,0 +1,150 @@
+import logging
+import subprocess
+import sys
+import threading
+import time
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from occcam.records import Period, Sighting, Visit, Withdrawal
+from occcam.store import LogWriter, Store, log
+from occcam.times import DAY
+
+
+def visit(number, start=0, end=1, at=None):
+    return Visit(number, None, start, end, (Sighting(at or start, 0, ("eyes",), ("01", "10")),))
+
+
+def stored(store):
+    return list(log.read_visits(store, log.Selection()))
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def test_a_locked_database_delays_two_writers_and_mixes_up_nothing(store, other_program, caplog):
+    caplog.set_level(logging.INFO)
+    with LogWriter(store) as one, Store(store.path) as again, LogWriter(again) as two:
+        with other_program("BEGIN EXCLUSIVE"):
+            numbers = [writer.next_visit() for writer in (one, two, two, one)]
+            for writer, number in zip((one, two, two, one), numbers, strict=True):
+                writer.write([visit(number, number, 10)])
+            wait_for(lambda: caplog.text.count("locked by another program") == 2)
+            one.write([visit(1, 1, 20, at=15), Withdrawal(4)])
+            assert stored(store) == []
+        wait_for(lambda: caplog.text.count("up to date") == 2)
+    assert numbers == [1, 2, 3, 4]
+    assert [(v.number, v.start, v.end, len(v.sightings)) for v in stored(store)] == [
+        (1, 1, 20, 2),
+        (2, 2, 10, 1),
+        (3, 3, 10, 1),
+    ]
+
+
+def test_writers_that_come_and_go_never_share_a_number(store):
+    numbers = []
+
+    def work():
+        for _ in range(15):
+            with LogWriter(store) as writer:
+                numbers.append(number := writer.next_visit())
+                writer.write([visit(number)])
+
+    threads = [threading.Thread(target=work) for _ in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert len(numbers) == 60
+    assert sorted(numbers) == [each.number for each in stored(store)]
+
+
+def test_numbers_of_deleted_visits_are_not_used_again(store):
+    with LogWriter(store) as writer:
+        writer.write([visit(writer.next_visit())])
+    with store.writing() as connection:
+        assert log.prune(connection, 5) == 1
+    with LogWriter(store) as writer:
+        assert writer.next_visit() == 2
+
+
+def test_closing_gives_up_on_a_lock_and_says_so(store, other_program, caplog):
+    writer = LogWriter(store)
+    with other_program("BEGIN EXCLUSIVE"):
+        writer.write([visit(1)])
+        assert not writer.close(timeout=0.1)
+    assert "could not be written" in caplog.text
+
+
+FULL_DISK = """
+import logging, resource, threading
+from occcam import paths
+from occcam.records import Sighting, Visit
+from occcam.store import LogWriter, Store
+
+delayed = threading.Event()
+logging.getLogger("occcam.store.writer").addFilter(lambda record: delayed.set())
+with Store(paths.database()) as store, LogWriter(store) as writer:
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))
+    for _ in range(50):
+        writer.write([Visit(writer.next_visit(), None, 0, 1, (Sighting(0, 0, (), ("0",)),))])
+    assert delayed.wait(60)
+    store.cache_templates("model", {1: b""})
+    assert store.gallery_version() == 1
+    resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+"""
+
+
+def test_a_disk_that_takes_no_more_delays_the_log(store):
+    store.add_person("Ada", b"", {})
+    subprocess.run([sys.executable, "-c", FULL_DISK], check=True, timeout=120)
+    assert [each.number for each in stored(store)] == list(range(1, 51))
+
+
+def test_the_log_is_kept_unless_a_retention_is_set(store):
+    now = time.time()
+    with LogWriter(store) as writer:
+        writer.write([visit(1, 0, now - 31 * DAY), visit(2, 1, now - 29 * DAY)])
+        writer.write([Period("watching", 0, now)])
+    LogWriter(store).close()
+    assert len(stored(store)) == 2
+    LogWriter(store, retention_days=30).close()
+    assert [each.number for each in stored(store)] == [2]
+    with store.reading() as connection:
+        (period,) = log.read_periods(connection)
+    assert period.start >= now - 30 * DAY
+
+
+def test_a_visit_pruned_as_it_goes_on_comes_back_whole(store):
+    with store.writing() as connection:
+        log.apply(connection, [visit(1)])
+        log.prune(connection, 5)
+        log.apply(connection, [visit(1, end=9)])
+    assert stored(store) == [visit(1, end=9)]
+
+
+def test_unwatched_is_all_that_no_process_watched(store):
+    spans = st.tuples(
+        st.sampled_from(["watching", "paused"]), st.integers(0, 30), st.integers(0, 9)
+    )
+
+    @given(st.lists(spans, max_size=8, unique_by=lambda span: span[:2]))
+    def check(spans):
+        periods = [Period(state, start, start + length) for state, start, length in spans]
+        with store.writing(flush=False) as connection:
+            log.prune(connection, 99)
+            log.apply(connection, periods)
+        gaps = log.unwatched(store, 5, 25)
+        for second in range(40):
+            states = {state for state, start, end in periods if start <= second < end}
+            watched = "watching" in states or not 5 <= second < 25
+            expected = [] if watched else ["paused" if states else "stopped"]
+            assert [state for state, start, end in gaps if start <= second < end] == expected
+
+    check()
