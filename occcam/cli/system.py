@@ -47,7 +47,7 @@ def cameras() -> None:
     Example: occcam cameras
     """
     from occcam import settings
-    from occcam.capture.cameras import find_camera, list_cameras
+    from occcam.capture.cameras import FORMATS, find_camera, list_cameras
 
     # With none listed, looking for the first one raises the cause.
     for camera in list_cameras() or [find_camera(None)]:
@@ -56,7 +56,7 @@ def cameras() -> None:
         output.result(f"  stable path  {camera.stable_path}")
         best = camera.best_mode(settings.load().camera_size_wh)
         output.result(f"  occcam uses  {best or 'the mode that the driver chooses'}")
-        fastest = {mode[:3]: mode for mode in sorted(camera.modes)}
+        fastest = {mode[:3]: mode for mode in sorted(camera.modes) if mode.format in FORMATS}
         for index, mode in enumerate(fastest.values()):
             output.result(f"  {'' if index else 'modes':<13}{mode}")
 

@@ -4,7 +4,6 @@ Like a USB camera's driver, it gives its buffers to one program and tells the ot
 """
 
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -69,7 +68,3 @@ class Camera:
                 frame = cv2.resize(frame, PAL_SIZE)
                 frame = cv2.add(frame, noise.integers(0, 4, frame.shape, np.uint8))
                 file.write(cv2.cvtColor(frame, cv2.COLOR_BGR2YUV_YUYV).tobytes())
-
-
-if __name__ == "__main__":  # for trying things by hand
-    Camera().plug(showing=sys.argv[1] if sys.argv[1:] else "person")
