@@ -11,8 +11,7 @@ from typing import Annotated, TypeVar
 import typer
 
 from occcam import names, paths
-from occcam.cli import output, system
-from occcam.cli.enroll import guided_enrolment
+from occcam.cli import enroll, output, system
 from occcam.errors import OcccamError
 
 app = typer.Typer()
@@ -131,7 +130,7 @@ def _enrol(asker: _Asker, name: str | None, source: str | None, owner: str | Non
     known = names.key(name) in enrolled
     name = enrolled.get(names.key(name), name)
     if not known or asker.agrees(f"{name} is enrolled. Take a new picture?", default=False):
-        guided_enrolment(name, source, replace=known)
+        enroll.guided_enrolment(name, source, replace=known)
     if owner is None or names.key(owner) not in enrolled:
         settings.change(owner=name)
     return name
