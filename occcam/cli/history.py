@@ -49,8 +49,8 @@ def show_log(
         visits = iter(()) if unwatched else log.read_visits(store, log.Selection(start, end, who))
         gaps = []
         if unwatched or not (as_json or as_csv or who):
-            first, last = log.extent(store) or (0, 0)
-            gaps = log.unwatched(store, max(start, first), min(end, last))
+            first, _ = log.extent(store) or (math.inf, 0)
+            gaps = log.unwatched_so_far(store, max(start, first), end, time.time())
         if as_json:
             for row in gaps if unwatched else visits:
                 output.json_line(row.as_json())
@@ -92,7 +92,7 @@ def report(
             end = last if since is None else max(last, now)
         end = max(end, start + 5)  # room for an axis
         visits = log.read_visits(store, log.Selection(start, end))
-        gaps = log.unwatched(store, start, min(end, max(now, last)))
+        gaps = log.unwatched_so_far(store, start, end, now)
         sheet = timesheet.tally(visits, gaps, start, end)
     if not picture.draw(sheet, file):
         output.say("Some names have letters that no font here has; install fonts-noto for them.")

@@ -13,6 +13,7 @@ from occcam.results import Face
 # All in seconds.
 _LONGEST_STEP = 2.0  # of a longer wait for a frame, the rest was not watched
 _SLEEP = 30.0  # so long without a frame or a reason, the machine was asleep
+_LONGEST_PERIOD = 3600.0  # so that pruning can take them away piece by piece
 _SAVE_VISITS, _SAVE_PERIOD = 2.0, 30.0  # the most that a crash takes off their ends
 
 
@@ -114,12 +115,13 @@ class Presence:
         clock.watched += clock.step or 1e-6
         if period and not leapt:
             self._period = period = period._replace(end=max(period.end, time))
-            if period.state == state:
+            if period.state == state and time - period.start < _LONGEST_PERIOD:
                 return
         if period:
             self._visits.update.changes.append(period)
-        self._period = Period(state, time, time)
-        self._watching_since, self._saved_at = clock.watched, -math.inf
+        if leapt or not watched:
+            self._watching_since = clock.watched
+        self._period, self._saved_at = Period(state, time, time), -math.inf
 
     def _update(self) -> Update:
         visits = self._visits

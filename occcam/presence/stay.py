@@ -11,6 +11,7 @@ from occcam.results import Box, Face
 BREAK = 3.0
 """Seconds out of view in which a face can hardly have been swapped for another."""
 
+_LONGEST_GAP = 300.0
 _STEADY = 0.5  # seconds for which a new look must last to be a sighting
 _MASK_CHANGE = 0.2  # the share of rows that makes a new look, when the same parts are covered
 _LIKENESS = 1.5  # a score halfway to a name
@@ -58,6 +59,10 @@ class Stay:
 
     def unseen(self, clock: Clock) -> float:
         return clock.watched - max(self.seen_at, self.vouched_at)
+
+    def is_stale(self, clock: Clock) -> bool:
+        """Whether a long pause, sleep or step of the clock has come since the last sighting."""
+        return abs((clock.time - self.end) - (clock.watched - self.seen_at)) > _LONGEST_GAP
 
     def within_reach(self, box: Box, clock: Clock) -> bool:
         """Whether a face in this box could be the same head, after a break in tracking."""

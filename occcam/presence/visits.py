@@ -14,7 +14,6 @@ from occcam.times import iso
 _FACING, _IN_VIEW = 1.2, 5.0
 _GLIMPSE = 0.5  # less than this is a false detection
 _VOUCH, _VOUCH_AFTER_GAP = 300.0, 40.0  # how long a turned head stands in for a named one
-_LONGEST_GAP = 300.0  # a visit does not span a longer pause, sleep or step of the clock
 
 
 class Visits:
@@ -80,7 +79,7 @@ class Visits:
         self.update.events.append(Event(kind, self._clock.time, details))
 
     def _see(self, stay: Stay, face: Face) -> None:
-        if abs(self._clock.time - stay.end) > _LONGEST_GAP:
+        if stay.is_stale(self._clock):
             self._renew(stay, face)
             return
         covered = stay.sightings[-1].covered if stay.sightings else face.covered
@@ -130,7 +129,7 @@ class Visits:
             just_now = before and not before.person and before.unseen(self._clock) <= BREAK
             if before and just_now and before.unknown_for < _FACING:
                 unnamed = before
-        if unnamed and (unnamed.interrupted or abs(self._clock.time - unnamed.end) > _LONGEST_GAP):
+        if unnamed and (unnamed.interrupted or unnamed.is_stale(self._clock)):
             # Its earlier part may be someone else's, so it stays a stranger's.
             unnamed.face = replace(unnamed.face, track=-1)
             unnamed = None
@@ -159,7 +158,7 @@ class Visits:
 
     def _admit_stranger(self, stay: Stay) -> None:
         before, stay.follows = stay.follows, None
-        if before and not before.person and abs(stay.start - before.end) <= _LONGEST_GAP:
+        if before and not before.person and not before.is_stale(self._clock):
             before.absorb(stay)
             self.drop(stay)
             return

@@ -18,7 +18,7 @@ from rich.cells import cell_len, set_cell_size
 from occcam.errors import OcccamError
 from occcam.files import private_file
 from occcam.fonts import font_for
-from occcam.report.timesheet import LOOKS, Attendance, Timesheet
+from occcam.report.timesheet import LOOKS, Attendance, Span, Timesheet
 from occcam.times import DAY, local, spell_duration
 
 FORMATS = ("png", "pdf", "svg", "jpg", "jpeg")
@@ -29,7 +29,7 @@ _INK, _FAINT, _RULE, _UNWATCHED = "#1d2733", "#66727f", "#d5dae0", "#e4e7eb"
 # Inches from the page's left edge, and the height of a line.
 _MARGIN, _LEFT, _RIGHT, _EDGE, _WIDTH, _LINE = 0.5, 2.6, 9.5, 10.5, 11.0, 0.24
 _STEPS = (1, 5, 15, 60, 300, 900, 1800, 3600, 7200, 10800, 21600)
-_THINNEST = 0.012  # so that the shortest visit shows
+_COLUMNS = 576  # of a timeline; the shortest visit gets one
 
 
 def check_format(path: Path) -> str:
@@ -84,7 +84,7 @@ class _Page:
     ) -> None:
         top = self.y + max(1 - lines, 0) / 2 * _LINE
         bottom = top + lines * _LINE
-        corners = [((a, top), (b, top), (b, bottom), (a, bottom)) for a, b in edges]
+        corners = [((a, top), (b, top), (b, bottom), (a, bottom)) for a, b in edges if a < b]
         if corners:
             boxes = PolyCollection(corners, facecolor=colour, linewidth=0, zorder=layer)
             self._axes.add_collection(boxes, autolim=False)
@@ -180,9 +180,8 @@ def _timeline(
     page.boxes([(across(t) - 0.004, across(t) + 0.004) for t, _ in ticks], _RULE, height, layer=1)
     for lane in lanes:
         page.name(lane.name)
-        for look, colour in enumerate(COLOURS):
-            edges = ((across(a), across(b)) for a, b, kind in lane.spans if kind == look)
-            page.boxes(_visible(edges), colour)
+        for edges, colour in zip(_bars(lane.spans, since, until), COLOURS, strict=True):
+            page.boxes(edges, colour)
         page.text(_EDGE, spell_duration(lane.seconds), ha="right")
         page.down()
     if not lanes:
@@ -191,14 +190,20 @@ def _timeline(
     page.down(0.6)
 
 
-def _visible(edges: Iterable[tuple[float, float]]) -> list[tuple[float, float]]:
-    """Widen what would be too thin to see, and join what then touches."""
-    joined: list[tuple[float, float]] = []
-    for left, right in edges:
-        if joined and left <= joined[-1][1]:
-            left = joined.pop()[0]
-        joined.append((left, max(right, left + _THINNEST)))
-    return joined
+def _bars(spans: Iterable[Span], since: float, until: float) -> list[list[tuple[float, float]]]:
+    """The edges of each look's bars. A column shows the look that fills most of it."""
+    columns: dict[int, list[float]] = defaultdict(lambda: [0.0] * len(LOOKS))
+    scale = _COLUMNS / (until - since)
+    for start, end, look in spans:
+        left, right = (start - since) * scale, (end - since) * scale
+        for column in range(int(left), max(math.ceil(right), int(left) + 1)):
+            columns[column][look] += min(right, column + 1) - max(left, column)
+    bars: list[list[tuple[float, float]]] = [[] for _ in LOOKS]
+    for column, shares in columns.items():
+        left, right = (_LEFT + (_RIGHT - _LEFT) * edge / _COLUMNS for edge in (column, column + 1))
+        edges = bars[shares.index(max(shares))]
+        edges.append((edges.pop()[0] if edges and edges[-1][1] == left else left, right))
+    return bars
 
 
 def _ticks(since: float, until: float) -> list[tuple[float, str]]:

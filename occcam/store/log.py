@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, delete, func, select, text, update
+from sqlalchemy import ColumnElement, Connection, delete, func, select, text
 from sqlalchemy.dialects.sqlite import insert
 
 from occcam.records import STOPPED, WATCHING, Change, Period, Person, Sighting, Visit, Withdrawal
@@ -14,6 +14,7 @@ from occcam.store.database import Database
 from occcam.store.schema import people, periods, sightings, visits
 
 _BATCH = 500
+_LAG = 60
 
 
 class Selection(NamedTuple):
@@ -129,16 +130,20 @@ def unwatched(database: Database, since: float, until: float) -> list[Period]:
     return gaps
 
 
+def unwatched_so_far(database: Database, since: float, until: float, now: float) -> list[Period]:
+    """As `unwatched`, leaving out the future and the moments that a daemon has yet to write."""
+    _, last = extent(database) or (0, 0)
+    return unwatched(database, since, min(until, now if now > last + _LAG else last))
+
+
 def prune(connection: Connection, before: float) -> int:
-    """Delete the visits that ended before this time, and the record of watching until then."""
-    connection.execute(delete(periods).where(periods.c.end < before))
+    """Delete the visits that ended before this time, and the periods that no visit needs."""
+    count = connection.execute(delete(visits).where(visits.c.end < before)).rowcount
+    oldest = connection.scalar(select(func.min(visits.c.start)).where(visits.c.start < before))
     connection.execute(
-        update(periods)
-        .where(periods.c.start < before)
-        .values(start=before)
-        .prefix_with("OR IGNORE")
+        delete(periods).where(periods.c.end < (before if oldest is None else oldest))
     )
-    return connection.execute(delete(visits).where(visits.c.end < before)).rowcount
+    return count
 
 
 def apply(connection: Connection, changes: Iterable[Change]) -> None:

@@ -286,6 +286,15 @@ def test_timers_run_on_after_the_clock_steps_back():
     assert room.rows[0] == ("Ada", 0, 5)
 
 
+def test_a_long_patience_is_honoured_and_periods_join_up():
+    room = Room(1, leave_after=5000).show(5, face(1, "Ada")).show(4000).show(5, face(2, "Ada"))
+    assert room.close().rows == [("Ada", 0, 4009)]
+    assert [(a - START, b - START) for _, a, b in room.periods.values()] == [
+        (0, 3600),
+        (3600, 4010),
+    ]
+
+
 def test_a_crash_loses_only_the_last_moments():
     room = Room().show(60, face(1, "Ada"))
     assert 58 <= room.rows[0][2] <= 60

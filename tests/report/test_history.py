@@ -17,6 +17,7 @@ from occcam.store import Store, log
 
 BARE, SCARF = ("0" * 20,) * 2, ("0" * 10 + "1" * 10,) * 2
 HOUR = 3600
+UNTIL = ("--until", "2026-10-26 08:30")
 NIGHT = datetime.fromisoformat("2026-10-25T02:30+02:00").timestamp()  # an hour before 02:30 again
 
 
@@ -71,7 +72,7 @@ def test_a_visit_is_shown_on_every_day_that_it_touches(store):
 
 
 def test_the_table(store):
-    assert occcam("log", "--since", "2026-10-25 01:00").stdout.splitlines() == [
+    assert occcam("log", "--since", "2026-10-25 01:00", *UNTIL).stdout.splitlines() == [
         "Visit  From      To             Length  Name                Brow..chin  Covered",
         "",
         "Sunday 2026-10-25",
@@ -96,8 +97,8 @@ def test_csv_has_a_row_a_visit_and_no_formula(store):
 
 
 def test_unwatched_periods_can_be_listed(store):
-    periods = json_lines(occcam("log", "--unwatched", "--json").stdout)
-    rows = list(csv.DictReader(io.StringIO(occcam("log", "--unwatched", "--csv").stdout)))
+    periods = json_lines(occcam("log", "--unwatched", *UNTIL, "--json").stdout)
+    rows = list(csv.DictReader(io.StringIO(occcam("log", "--unwatched", *UNTIL, "--csv").stdout)))
     assert [p["state"] for p in periods] == [row["state"] for row in rows] == ["paused", "stopped"]
 
 

@@ -110,15 +110,14 @@ def test_a_disk_that_takes_no_more_delays_the_log(store):
 def test_the_log_is_kept_unless_a_retention_is_set(store):
     now = time.time()
     with LogWriter(store) as writer:
-        writer.write([visit(1, 0, now - 31 * DAY), visit(2, 1, now - 29 * DAY)])
-        writer.write([Period("watching", 0, now)])
+        writer.write([visit(1, 0, now - 31 * DAY), visit(2, 50, now - 29 * DAY)])
+        writer.write([Period("watching", 0, 40), Period("watching", 40, 60)])
     LogWriter(store).close()
     assert len(stored(store)) == 2
     LogWriter(store, retention_days=30).close()
     assert [each.number for each in stored(store)] == [2]
     with store.reading() as connection:
-        (period,) = log.read_periods(connection)
-    assert period.start >= now - 30 * DAY
+        assert log.read_periods(connection) == [Period("watching", 40, 60)]
 
 
 def test_a_visit_pruned_as_it_goes_on_comes_back_whole(store):
@@ -127,6 +126,13 @@ def test_a_visit_pruned_as_it_goes_on_comes_back_whole(store):
         log.prune(connection, 5)
         log.apply(connection, [visit(1, end=9)])
     assert stored(store) == [visit(1, end=9)]
+
+
+def test_it_is_unwatched_since_the_daemon_stopped_but_not_between_its_writes(store):
+    with store.writing() as connection:
+        log.apply(connection, [Period("watching", 0, 100)])
+    assert log.unwatched_so_far(store, 0, 9999, now=130) == []
+    assert log.unwatched_so_far(store, 0, 9999, now=500) == [Period("stopped", 100, 500)]
 
 
 def test_unwatched_is_all_that_no_process_watched(store):
