@@ -101,10 +101,10 @@ class Store(Database):
         if not templates:
             return
         with suppress(OcccamError), self.writing(patience=0.1, flush=False) as connection:
-            for person_id, _, enrolled in read_people(connection):
-                current = self._pictures_read.get(person_id, enrolled) == enrolled
-                if current and person_id in templates:
-                    _put_template(connection, person_id, model_hash, templates[person_id])
+            for person_id, data in templates.items():
+                row = connection.execute(_PEOPLE.where(schema.people.c.id == person_id)).first()
+                if row and self._pictures_read.get(person_id, row.enrolled) == row.enrolled:
+                    _put_template(connection, person_id, model_hash, data)
 
     def gallery_version(self) -> int:
         """Changes whenever any process changes the gallery. Never waits and never fails."""
