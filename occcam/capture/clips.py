@@ -1,5 +1,6 @@
 """Video files, frame by frame, on their own timeline."""
 
+import logging
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +14,8 @@ from occcam.results import Frame, Pixels
 USUAL_RATE = 25.0
 MAX_DAMAGED_FRAMES = 100
 """In a row. OpenCV reports a damaged frame just as it does the end."""
+
+logger = logging.getLogger(__name__)
 
 
 class Clip:
@@ -30,7 +33,9 @@ class Clip:
         self._capture = native.open_with_ffmpeg(str(path.absolute()))
         native.check_size(native.size_of(self._capture), str(path), OcccamError)
         self._first = self._read()
-        if self._first is None:
+        # FFmpeg would play a text file as a terminal.
+        codec = self._capture.get(cv2.CAP_PROP_FOURCC)
+        if self._first is None or codec == int.from_bytes(b"ansi", "little"):
             raise OcccamError(f"{path} is not a video, or is damaged; give one that plays")
         rate, count = map(self._capture.get, (cv2.CAP_PROP_FPS, cv2.CAP_PROP_FRAME_COUNT))
         self.rate = rate if 0 < rate < 1000 else USUAL_RATE
@@ -38,12 +43,19 @@ class Clip:
         """As the file claims; one that was cut off has fewer."""
 
     def __iter__(self) -> Iterator[Frame]:
-        pixels, now, stamp = self._first, time.time(), self._stamp()
+        pixels, last_stamp = self._first, self._stamp()
+        start = now = time.time()
+        origin = start - last_stamp
         while pixels is not None:
             yield Frame(pixels, now)
-            pixels, before, stamp = self._read(), stamp, self._stamp()
-            # Stamps may be missing, repeat, or start again where files were joined.
-            now += stamp - before if 0 < stamp - before < 86_400 else 1 / self.rate
+            pixels, stamp = self._read(), self._stamp()
+            if stamp and not -1 < stamp - last_stamp < 86_400:  # where files were joined
+                origin = now + 1 / self.rate - stamp
+            # Stamps may also be missing, or repeat.
+            now = max(now, origin + stamp) if stamp else now + 1 / self.rate
+            last_stamp = stamp or last_stamp
+        if self.count and now - start < 0.9 * self.count / self.rate - 1:
+            logger.warning("the video ends early, after %.0f s; it may be cut off", now - start)
 
     def close(self) -> None:
         self._capture.release()

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from pathlib import Path
 
 import cv2
 
@@ -23,7 +24,7 @@ class Device:
         self.address, self.name = source or "", source or "the camera"
         self.mode: Mode | None = None
         self._source, self._size_wh = source, size_wh
-        self._known: Camera | None = None
+        self._stable_path: Path | None = None
         self._rivals = Rivals() if share else None
 
     def connect(self) -> Connection:
@@ -43,7 +44,7 @@ class Device:
             self._overlook_own_opens()
 
     def _open(self, capture: cv2.VideoCapture) -> Mode:
-        camera = self._known = self._find()
+        camera = self._find()
         self.address = self.name = str(camera.device)
         if self._rivals:
             self._rivals.watch(camera.device)
@@ -66,18 +67,12 @@ class Device:
         return mode
 
     def _find(self) -> Camera:
-        if known := self._known:
+        if self._stable_path:
             with suppress(Lost):
-                if cameras.describe(known.device) == known:
-                    return known
-            alike = [
-                camera
-                for camera in cameras.list_cameras()
-                if (camera.name, camera.is_grey) == (known.name, known.is_grey)
-            ]
-            if alike:
-                return min(alike, key=lambda camera: camera.bus != known.bus)
-        return cameras.find_camera(self._source)
+                return cameras.describe(self._stable_path)
+        camera = cameras.find_camera(self._source)
+        self._stable_path = self._stable_path or camera.stable_path
+        return camera
 
     def _give_way(self) -> None:
         if self._rivals and self._rivals.want_it():

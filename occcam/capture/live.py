@@ -102,7 +102,8 @@ class Live:
 
     def _examine(self, shot: Shot) -> Frame | None:
         elapsed, self._taken_at = shot.time - self._taken_at, shot.time
-        pixels = self._decode(shot.content) if isinstance(shot.content, bytes) else shot.content
+        content = shot.content
+        pixels = decode(content, self.origin.name) if isinstance(content, bytes) else content
         if pixels is None:
             return None
         dark = self._is_dark(pixels)
@@ -113,17 +114,6 @@ class Live:
             return None
         self.fault = None
         return Frame(pixels, shot.time)
-
-    def _decode(self, jpeg: bytes) -> Pixels | None:
-        """None for a damaged frame, of which OpenCV would return a part."""
-        if jpeg.rfind(b"\xff\xd9") <= jpeg.rfind(b"\xff\xda"):  # no end after the last scan
-            return None
-        try:
-            size_wh = JpegImagePlugin.JpegImageFile(io.BytesIO(jpeg)).size
-        except (SyntaxError, OSError, ValueError):
-            return None
-        native.check_size(size_wh, self.origin.name, Lost)
-        return cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
 
     def _is_dark(self, pixels: Pixels) -> bool:
         sample = pixels[:: len(pixels) // 32 + 1, :: pixels.shape[1] // 32 + 1]
@@ -150,3 +140,15 @@ class Live:
         )
         self._unchanged_for = self._unchanged_for + min(elapsed, 1) if same else 0
         return self._unchanged_for > FREEZE_TIME
+
+
+def decode(jpeg: bytes, name: str) -> Pixels | None:
+    """None for a damaged frame, of which OpenCV would return a part."""
+    if jpeg.rfind(b"\xff\xd9") <= jpeg.rfind(b"\xff\xda"):  # no end after the last scan
+        return None
+    try:
+        size_wh = JpegImagePlugin.JpegImageFile(io.BytesIO(jpeg)).size
+    except (SyntaxError, OSError, ValueError):
+        return None
+    native.check_size(size_wh, name, Lost)
+    return cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)

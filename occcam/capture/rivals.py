@@ -3,8 +3,9 @@
 import ctypes
 import os
 import struct
-import time
 from pathlib import Path
+
+from occcam.capture.receiver import clock
 
 RETRY_TIME = 7.0
 """Left to a program that wants to stream, since its first try may have met a busy camera."""
@@ -29,7 +30,7 @@ class Rivals:
 
     def want_it(self) -> bool:
         """Whether the camera is to be left alone just now."""
-        now, kinds = time.monotonic(), self._read()
+        now, kinds = clock(), self._read()
         if kinds:
             streaming = _OPEN in kinds and kinds != {_OPEN, _CLOSE_NOWRITE}
             wait = RETRY_TIME if streaming else QUIET_TIME

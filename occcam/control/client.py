@@ -2,7 +2,7 @@
 
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from io import BufferedIOBase
 from typing import Any
 
@@ -35,17 +35,14 @@ def ask(command: str, **arguments: Any) -> Message:
 
 def events() -> Iterator[Message]:
     """Events as they happen, until the daemon stops."""
-    with request("events", patience=None) as stream:
+    with request("events", patience=None) as stream, suppress(NotRunning):
         while True:
-            try:
-                event = reply(stream)
-            except EOFError:
-                return
-            yield event
+            yield reply(stream)
 
 
 def reply(stream: BufferedIOBase) -> Message:
-    message = protocol.receive(stream, protocol.MAX_REPLY)
+    with listening():
+        message = protocol.receive(stream, protocol.MAX_REPLY)
     if "error" in message:
         raise OcccamError(message["error"])
     return message
@@ -71,9 +68,15 @@ def request(
                 f"cannot reach the daemon in {protocol.folder()} ({error.strerror}); "
                 "run this as the user who runs it"
             ) from None
-        try:
-            yield stream
-        except (EOFError, ConnectionResetError):
-            raise NotRunning from None
-        except TimeoutError:
-            raise OcccamError("the daemon does not answer; restart it") from None
+        yield stream
+
+
+@contextmanager
+def listening() -> Iterator[None]:
+    """Put a broken or silent connection into words."""
+    try:
+        yield
+    except (EOFError, ConnectionResetError):
+        raise NotRunning from None
+    except TimeoutError:
+        raise OcccamError("the daemon does not answer; restart it") from None

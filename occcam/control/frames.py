@@ -6,6 +6,7 @@ from io import BufferedIOBase
 
 import numpy as np
 
+from occcam.control.client import listening
 from occcam.control.protocol import Message, encode
 from occcam.errors import OcccamError
 from occcam.results import Array, Box, Face, Frame
@@ -54,6 +55,7 @@ def _read_array(description: Message, stream: BufferedIOBase) -> Array:
     if kind.hasobject or math.prod(shape) * kind.itemsize > MAX_ARRAY:
         raise OcccamError("the daemon sent a frame that cannot be read; restart it")
     array = np.empty(shape, kind)
-    if stream.readinto(array.data.cast("B")) < array.nbytes:
-        raise EOFError
+    with listening():
+        if stream.readinto(array.data.cast("B")) < array.nbytes:
+            raise EOFError
     return array

@@ -23,6 +23,8 @@ from occcam.results import Face, Frame
 from occcam.settings import Settings, load
 from occcam.store import Store
 
+# Seconds.
+WAITING_TIME = 1.5
 GIVE_UP_TIME = 15.0
 BLANK_INTERVAL = 0.25
 
@@ -33,6 +35,9 @@ Result: TypeAlias = tuple[Frame, list[Face]]
 class _Trouble:
     state: str
     detail: str
+
+
+_WAITING = _Trouble("", "no picture is coming; check the camera")
 
 
 @dataclass
@@ -54,15 +59,15 @@ class Feed:
 
     def __iter__(self) -> Iterator[Result]:
         shape: tuple[int, ...] = (480, 640, 3)
-        give_up_at, blank_at = clock() + GIVE_UP_TIME, 0.0
+        seen_at, blank_at = clock(), 0.0
         for item in self._items:
             now = clock()
             if not isinstance(item, _Trouble):
-                self.trouble, shape, give_up_at = None, item[0].pixels.shape, now + GIVE_UP_TIME
+                self.trouble, shape, seen_at = None, item[0].pixels.shape, now
                 yield item
-            elif item.state != Dark.state and now > give_up_at:
+            elif item.state != Dark.state and now > seen_at + GIVE_UP_TIME:
                 raise OcccamError(item.detail)
-            elif now > blank_at:
+            elif now > blank_at and (item is not _WAITING or now > seen_at + WAITING_TIME):
                 self.trouble, blank_at = item.detail, now + BLANK_INTERVAL
                 yield Frame(np.zeros(shape, np.uint8), now), []
 
@@ -114,13 +119,13 @@ def _from_daemon(stream: BufferedIOBase) -> Iterator[Result | _Trouble]:
         message = client.reply(stream)
         if "faces" in message:
             yield frames.unpack(message, stream)
-        elif message["detail"]:
-            yield _Trouble(message["state"], message["detail"])
+        else:
+            yield _Trouble(message["state"], message["detail"]) if message["detail"] else _WAITING
 
 
 def _from_camera(camera: Live, analyst: Analyst) -> Iterator[Result | _Trouble]:
     while True:
         if frame := camera.read():
             yield frame, analyst.analyse(frame)
-        elif camera.fault:
-            yield _Trouble(camera.fault.state, str(camera.fault))
+        else:
+            yield _Trouble(camera.fault.state, str(camera.fault)) if camera.fault else _WAITING

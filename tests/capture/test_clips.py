@@ -1,0 +1,123 @@
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from occcam.capture.clips import Clip
+from occcam.capture.sources import canonical, is_live
+from occcam.errors import OcccamError
+
+pytestmark = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs ffmpeg")
+
+
+def ffmpeg(*arguments):
+    subprocess.run(["ffmpeg", "-v", "error", "-y", *map(str, arguments)], check=True)
+
+
+def film(path, *options, seconds=2):
+    ffmpeg("-f", "lavfi", "-i", f"testsrc=size=160x120:rate=10:duration={seconds}", *options, path)
+    return path
+
+
+def times(path):
+    stamps = np.array([frame.time for frame in Clip(path)])
+    return stamps - stamps[0]
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.MOV", "a.mkv", "a.avi", "a.ts", "a.gif", "a.h264"])
+def test_every_frame_comes_on_the_files_own_timeline(tmp_path, name):
+    assert times(film(tmp_path / name)) == pytest.approx(np.arange(20) / 10, abs=0.002)
+
+
+@pytest.mark.parametrize("name", ["12:30 Zoë %d.mp4", "rtsp:x.mp4", "wrong.avi"])
+def test_a_name_is_only_a_name(tmp_path, name, monkeypatch):
+    film(tmp_path / "a.mp4").rename(tmp_path / name)
+    monkeypatch.chdir(tmp_path)
+    assert not is_live(name)
+    clip = Clip(Path(name))
+    assert (len(list(clip)), clip.count, clip.rate) == (20, 20, 10)
+
+
+@pytest.mark.parametrize("degrees", [90, 180, 270])
+def test_a_phones_video_is_turned_as_a_player_turns_it(tmp_path, degrees):
+    turned, upright = tmp_path / "turned.mp4", tmp_path / "upright.mp4"
+    plain = film(tmp_path / "a.mp4")
+    try:
+        ffmpeg("-display_rotation", degrees, "-i", plain, "-c", "copy", turned)
+    except subprocess.CalledProcessError:  # before FFmpeg 6
+        ffmpeg("-i", plain, "-c", "copy", "-metadata:s:v", f"rotate={degrees}", turned)
+    ffmpeg("-i", turned, upright)
+    ours, theirs, unturned = (next(iter(Clip(path))).pixels for path in (turned, upright, plain))
+    assert np.abs(ours.astype(int) - theirs).mean() < 3
+    assert not np.array_equal(ours, unturned)
+
+
+def test_a_gap_in_a_variable_rate_file_is_kept(tmp_path):
+    gap = "setpts='PTS+gte(N,10)*30/TB'"
+    assert times(film(tmp_path / "a.mkv", "-vf", gap, "-vsync", "vfr"))[-1] == pytest.approx(31.9)
+
+
+def test_time_goes_on_where_stamps_start_again(tmp_path):
+    joined = tmp_path / "joined.ts"
+    joined.write_bytes(film(tmp_path / "a.ts").read_bytes() * 2)
+    assert times(joined) == pytest.approx(np.arange(40) / 10, abs=0.002)
+
+
+def test_time_goes_on_where_stamps_repeat(tmp_path):
+    in_pairs = "setts=ts='floor(N/2)*200'"
+    stamps = times(film(tmp_path / "a.mkv", "-c:v", "mjpeg", "-bsf:v", in_pairs))
+    assert len(stamps) == 20
+    assert (np.diff(stamps) >= 0).all()
+    assert stamps[-1] == pytest.approx(1.8, abs=0.01)
+
+
+@pytest.mark.parametrize("name", ["a.mkv", "a.avi", "a.gif"])
+def test_a_cut_off_file_gives_what_it_has_without_noise(tmp_path, name, capfd, caplog):
+    path = film(tmp_path / name, seconds=10)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    assert 20 < len(times(path)) < 100
+    assert "cut off" in caplog.text or name == "a.gif"  # which does not state its length
+    assert capfd.readouterr() == ("", "")
+
+
+def test_damage_in_the_middle_does_not_end_a_file(tmp_path, capfd):
+    path = film(tmp_path / "a.mp4", "-g", "10", seconds=10)
+    data = bytearray(path.read_bytes())
+    data[len(data) // 3 : len(data) // 3 + 3000] = bytes(3000)
+    path.write_bytes(data)
+    assert times(path)[-1] == pytest.approx(9.9, abs=0.5)
+    assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.mp4", b""),
+        ("a.mp4", b"\0\0\0 ftypisom"),
+        ("a.avi", b"junk" * 999),
+        ("a.txt", b"Hi\n" * 999),
+    ],
+)
+def test_what_is_no_video_is_refused_by_name(tmp_path, name, content, capfd):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(OcccamError, match=f"{name} is not a video"):
+        Clip(tmp_path / name)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_missing_file_and_a_folder_say_so(tmp_path):
+    with pytest.raises(OcccamError, match="No such file"):
+        Clip(tmp_path / "gone.mp4")
+    with pytest.raises(OcccamError, match="directory"):
+        Clip(tmp_path)
+
+
+def test_cameras_are_told_from_files_even_when_missing(tmp_path):
+    (tmp_path / "link").symlink_to("/dev/video77")
+    for source in (None, "0", "/dev/video77", "/dev/v4l/by-id/x", "RTSP://x", f"{tmp_path}/link"):
+        assert is_live(source)
+    for source in ("0.mp4", "./0", "/dev/shm/a.mp4", "x" * 5000):
+        assert not is_live(source)
+    assert canonical("77") == canonical(f"{tmp_path}/link")

@@ -1,0 +1,306 @@
+"""The real daemon process, on files and on a loopback camera."""
+
+import json
+import os
+import shutil
+import signal
+import socket
+import sqlite3
+import subprocess
+import time
+from contextlib import closing
+from datetime import datetime
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from camera_server import CameraServer
+from daemon_process import Command, daemon, eventually
+from occcam.gallery import Gallery
+from support import OCCCAM, json_lines, occcam, portrait, scene, swaying, write_clip
+
+from occcam import paths
+from occcam.control import client, protocol
+from occcam.daemon import feed as feed_module
+from occcam.daemon.feed import open_feed
+from occcam.errors import OcccamError
+from occcam.store import Store
+
+EMPTY = scene()
+
+
+def at_desk(who="grace", size_wh=(640, 480)):
+    return scene((portrait(who), 320, 250, 0.7, 0), size_wh=size_wh)
+
+
+def enroll(name="Grace", who="grace"):
+    with Store(paths.database()) as store:
+        Gallery(store).enroll(name, portrait(who))
+
+
+def configure(text):
+    paths.config_file().parent.mkdir(parents=True, exist_ok=True)
+    paths.config_file().write_text(text)
+
+
+def visits():
+    return json_lines(occcam("log", "--json").stdout)
+
+
+def seconds(iso):
+    return datetime.fromisoformat(iso).timestamp()
+
+
+@pytest.fixture
+def fired(tmp_path):
+    """Grace owns the machine and is soon missed. Gives the lines that the hooks have written."""
+    notes = tmp_path / "hooks"
+    notes.touch()
+    note = json.dumps(["sh", "-c", f"echo $OCCCAM_EVENT $OCCCAM_NAME $NOTIFY_SOCKET >> {notes}"])
+    hooks = "".join(f"{kind} = {note}\n" for kind in ("arrived", "left", "away", "back", "paused"))
+    configure(f'owner = "Grace"\naway_after = 3\nleave_after = 3\n[hooks]\n{hooks}')
+    enroll()
+    return lambda: notes.read_text().splitlines()
+
+
+@pytest.fixture
+def camera():
+    with CameraServer(at_desk(), rate=15, login="ada:hunter2") as camera:
+        yield camera
+
+
+@pytest.fixture
+def clip(tmp_path):
+    return write_clip(tmp_path / "clip.avi", [*swaying(portrait("grace"), 20), *[EMPTY] * 45])
+
+
+def test_a_file_is_logged_on_its_own_timeline_and_runs_no_hook(clip, fired):
+    done = occcam("run", "--source", clip, "--json", "--frames")
+    events = json_lines(done.stdout)
+    frames = [event for event in events if event["event"] == "frame"]
+    assert len(frames) == 65
+    assert seconds(frames[-1]["time"]) - seconds(frames[0]["time"]) == pytest.approx(6.4, abs=0.01)
+    assert frames[19]["faces"][0]["name"] == "Grace"
+    others = {(event["event"], event["name"]) for event in events if event not in frames}
+    assert others == {("arrived", "Grace"), ("left", "Grace"), ("away", "Grace")}
+    (visit,) = visits()
+    assert seconds(visit["end"]) == pytest.approx(seconds(frames[19]["time"]), abs=0.01)
+    assert (done.stderr, fired()) == ("", [])
+    assert not protocol.folder().exists()
+    lines = occcam("run", "--source", clip).stdout.splitlines()
+    assert lines[0][10:] == "Grace arrived (visit 2)"
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [("/dev/video77", "no camera at"), ("gone.mp4", "No such file"), (__file__, "not a video")],
+)
+def test_a_bad_source_is_one_line_and_changes_nothing(source, cause):
+    done = occcam("run", "--source", source, status=1)
+    (line,) = done.stderr.splitlines()
+    assert cause in line and source in line
+    assert not done.stdout and not paths.data_folder().exists()
+
+
+def test_faults_are_told_once_and_are_never_absence(camera, fired):
+    with daemon(camera.url) as run:
+        run.next("arrived")
+        assert client.status()["present"] == ["Grace"]
+
+        camera.stalled = True
+        run.reaches("camera-lost")
+        assert client.status()["present"] is None
+        camera.show(at_desk(size_wh=(800, 600)))
+        camera.stalled = False
+        run.next("camera-back")
+
+        camera.unplugged, connections = True, camera.connections
+        run.until(lambda: camera.connections > connections + 3)
+        camera.show(np.zeros_like(EMPTY))
+        camera.unplugged = False
+        run.reaches("camera-dark")
+        camera.show(at_desk())
+        run.next("camera-back", 2)
+        expected = ["arrived", "camera-lost", "camera-back"]
+        expected += ["camera-lost", "camera-dark", "camera-back"]
+        assert run.kinds() == expected
+
+        # She goes while the camera is frozen: that is told only once it is back.
+        camera.freeze()
+        lost = run.next("camera-lost", 3)
+        camera.show(EMPTY)
+        left = run.next("left")
+        run.next("away")
+        assert run.kinds()[len(expected) :][:2] == ["camera-lost", "camera-back"]
+        assert seconds(left["end"]) < seconds(lost["time"])
+
+        camera.show(at_desk())
+        run.next("back")
+        run.until(lambda: len(fired()) == 5)
+        camera.stalled = True
+        assert run.stop() == 0
+    assert sorted(fired()) == [f"{k} Grace" for k in ("arrived", "arrived", "away", "back", "left")]
+    assert [visit["name"] for visit in visits()] == ["Grace", "Grace"]
+    assert run.kinds()[-1] == "left"
+    assert len(run.complaints) == 1
+    assert "hunter2" not in "".join(run.lines + run.complaints)
+    with closing(sqlite3.connect(paths.database())) as database:
+        states = {state for (state,) in database.execute("SELECT state FROM periods")}
+    assert states == {"watching", "camera-lost", "camera-dark"}
+
+
+def test_a_pause_releases_the_camera_and_nobody_leaves(camera, fired, clip):
+    with daemon(camera.url) as run:
+        run.next("arrived")
+        refusal = occcam("run", "--source", camera.url, status=1).stderr
+        assert f"process {run.process.pid}" in refusal and "hunter2" not in refusal
+        assert "present: Grace" in occcam("status").stdout
+
+        with Command("events") as listener:
+            listener.until(lambda: client.ask("pause") and client.ask("resume") and listener.lines)
+            assert "until `occcam resume`" in occcam("pause").stdout
+            eventually(lambda: not camera.viewers)
+            status = json.loads(occcam("status", "--json").stdout)
+            assert (status["state"], status["present"], status["fps"]) == ("paused", None, 0)
+            connections = camera.connections
+            occcam("run", "--source", clip)
+            assert client.status()["state"] == "paused" and camera.connections == connections
+            occcam("resume")
+            run.until(lambda: client.status()["fps"])
+
+            occcam("pause", "4", "seconds")
+            run.until(lambda: client.status()["fps"])
+            assert set(run.kinds()) == {"arrived", "paused", "resumed"}
+            paused, resumed = run.events()[-2:]
+            assert seconds(resumed["time"]) == pytest.approx(seconds(paused["until"]), abs=3)
+            listener.until(lambda: listener.events()[-1] == resumed)
+            assert run.stop(signal.SIGINT) == 0
+            assert listener.wait() == 0
+    assert set(fired()) == {"arrived Grace", "paused"}
+    assert client.status()["state"] == "stopped"
+
+
+def test_commands_share_the_daemons_frames_and_it_learns_of_new_people(camera):
+    with daemon(camera.url) as run:
+        assert run.next("arrived")["name"] is None
+        occcam("enroll", "Grace")
+        assert run.next("identified")["name"] == "Grace"
+        occcam("rename", "Grace", "Amazing Grace")
+        run.until(lambda: client.status()["present"] == ["Amazing Grace"])
+        with open_feed(camera.url) as feed:
+            results = iter(feed)
+            eventually(lambda: [face.name for face in next(results)[1]] == ["Amazing Grace"])
+            assert (feed.live, feed.trouble, len(camera.viewers)) == (True, None, 1)
+            camera.unplugged = True
+            frame, faces = eventually(lambda: (result := next(results)) and feed.trouble and result)
+            assert not faces and frame.pixels.shape == (480, 640, 3)
+            camera.unplugged = False
+            eventually(lambda: next(results)[1] and not feed.trouble)
+            assert run.stop() == 0
+            with pytest.raises(OcccamError, match="not running"):
+                list(results)
+
+
+def test_a_feed_of_its_own_camera_gives_up_when_that_stays_lost(camera, monkeypatch):
+    enroll()
+    with open_feed(camera.url) as feed:
+        results = iter(feed)
+        eventually(lambda: [face.name for face in next(results)[1]] == ["Grace"])
+        monkeypatch.setattr(feed_module, "GIVE_UP_TIME", 0.5)
+        next(results)
+        camera.unplugged = True
+        with pytest.raises(OcccamError, match="check the camera"):
+            list(results)
+
+
+def test_a_crash_leaves_a_closed_visit_and_room_for_the_next_daemon(camera):
+    enroll()
+    with daemon(camera.url) as run:
+        run.next("arrived")
+        eventually(visits)
+        run.stop(signal.SIGKILL)
+    killed = time.time()
+    assert client.status()["state"] == "stopped"
+    with daemon(camera.url) as run:
+        assert run.next("arrived")["visit"] == 2
+        assert run.stop() == 0
+    first, second = visits()
+    assert seconds(first["start"]) <= seconds(first["end"]) < killed < seconds(second["start"])
+
+
+def test_a_locked_database_delays_only_the_log_even_past_a_stop(camera):
+    enroll()
+    camera.show(EMPTY)
+    with daemon(camera.url) as run, closing(sqlite3.connect(paths.database())) as other:
+        run.reaches("watching")
+        other.execute("BEGIN EXCLUSIVE")
+        camera.show(at_desk())
+        assert run.next("arrived")["name"] == "Grace"
+        run.until(lambda: "delayed" in "".join(run.complaints))
+        run.process.terminate()
+        time.sleep(2)
+        other.rollback()
+        assert run.wait() == 0
+    assert [visit["name"] for visit in visits()] == ["Grace"]
+
+
+def test_a_stop_ends_a_run_whose_output_nobody_reads(tmp_path):
+    enroll()
+    clip = write_clip(tmp_path / "clip.avi", swaying(portrait("grace"), 60))
+    command = [OCCCAM, "run", "--source", clip, "--json", "--frames"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, pipesize=4096) as run:
+        eventually(lambda: "pipe_write" in Path(f"/proc/{run.pid}/wchan").read_text() or visits())
+        run.terminate()
+        assert run.wait(90) == 0
+
+
+def test_a_service_waits_for_its_camera_and_reports_to_systemd(camera, fired):
+    address = f"{os.environ['XDG_RUNTIME_DIR']}/notify"
+    camera.unplugged = True
+    environment = os.environ | {"NOTIFY_SOCKET": address, "WATCHDOG_USEC": "1000000"}
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(address)
+        systemd.settimeout(90)
+        with daemon(camera.url, env=environment) as run:
+            assert [systemd.recv(99) for _ in range(2)] == [b"STATUS=camera-lost", b"READY=1"]
+            assert client.status()["state"] == "camera-lost"
+            assert [systemd.recv(99) for _ in range(3)] == [b"WATCHDOG=1"] * 3
+            camera.unplugged = False
+            assert run.until(fired) == ["arrived Grace"]
+            assert run.stop() == 0
+
+
+def test_retention_is_applied(clip):
+    enroll()
+    occcam("run", "--source", clip)
+    with closing(sqlite3.connect(paths.database())) as database, database:
+        database.execute('UPDATE visits SET start = start - 9e5, "end" = "end" - 9e5')
+    configure("retention_days = 7")
+    occcam("run", "--source", clip)
+    assert [visit["visit"] for visit in visits()] == [2]
+
+
+@pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
+def test_no_ip_socket_is_opened_except_to_the_camera(camera, clip, tmp_path):
+    """Traced in the kernel, so that native libraries count too."""
+    trace = tmp_path / "trace"
+    strace = ["strace", "-fA", "--seccomp-bpf", "-e", "trace=socket,connect,execve", "-o", trace]
+    picture = tmp_path / "grace.png"
+    cv2.imwrite(str(picture), portrait("grace"))
+    for words in (
+        ["enroll", "Grace", "--image", picture],
+        ["run", "--source", clip],
+        ["report", "--output", tmp_path / "report.png"],
+    ):
+        subprocess.run([*strace, OCCCAM, *words], check=True, capture_output=True)
+    assert "execve" in trace.read_text() and "AF_INET" not in trace.read_text()
+
+    camera.login = None  # a login takes a second connection
+    with daemon(camera.url, under=strace) as run:
+        run.next("arrived")
+        os.kill(client.status()["pid"], signal.SIGTERM)
+        assert run.wait() == 0
+    opened, connected = (line for line in trace.read_text().splitlines() if "AF_INET" in line)
+    assert "socket(AF_INET, SOCK_STREAM" in opened
+    assert f'htons({camera.server_port}), sin_addr=inet_addr("127.0.0.1")' in connected

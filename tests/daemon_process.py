@@ -1,0 +1,88 @@
+"""The real daemon as a child process, and waiting for things to come true."""
+
+import json
+import signal
+import subprocess
+import threading
+import time
+
+from support import OCCCAM
+
+from occcam.control import client
+
+
+def eventually(condition, patience=90):
+    deadline = time.monotonic() + patience
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never came true"
+        time.sleep(0.02)
+    return value
+
+
+class Command:
+    """An `occcam` command that prints events, which are collected as they come."""
+
+    def __init__(self, *arguments, under=(), **options):
+        self.process = subprocess.Popen(
+            [*under, OCCCAM, *map(str, arguments)],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            **options,
+        )
+        self.lines, self.complaints = [], []
+        self._readers = [
+            threading.Thread(target=lines.extend, args=[pipe])
+            for lines, pipe in (
+                (self.lines, self.process.stdout),
+                (self.complaints, self.process.stderr),
+            )
+        ]
+        for reader in self._readers:
+            reader.start()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.wait()
+        self.process.stdout.close()
+        self.process.stderr.close()
+
+    def events(self, *kinds):
+        events = map(json.loads, self.lines.copy())
+        return [event for event in events if event["event"] in kinds or not kinds]
+
+    def kinds(self):
+        return [event["event"] for event in self.events() if event["event"] != "frame"]
+
+    def until(self, condition):
+        def holds():
+            ended = self.process.poll() is not None and not self._readers[0].is_alive()
+            value = condition()
+            assert value or not ended, self.complaints
+            return value
+
+        return eventually(holds)
+
+    def next(self, kind, count=1):
+        """Wait for the count-th event of this kind."""
+        return self.until(lambda: self.events(kind)[count - 1 :])[0]
+
+    def reaches(self, state):
+        self.until(lambda: client.status()["state"] == state)
+
+    def stop(self, how=signal.SIGTERM):
+        self.process.send_signal(how)
+        return self.wait()
+
+    def wait(self):
+        status = self.process.wait(90)
+        for reader in self._readers:
+            reader.join(5)
+        return status
+
+
+def daemon(source, *options, **popen):
+    return Command("run", "--json", "--source", source, *options, **popen)
