@@ -25,14 +25,16 @@ class Device:
         self.mode: Mode | None = None
         self._source, self._size_wh = source, size_wh
         self._stable_path: Path | None = None
-        self._rivals = Rivals() if share else None
+        self._rivals, self._share = Rivals(), share
 
     def connect(self) -> Connection:
         self._give_way()
         capture = cv2.VideoCapture()
         try:
             mode = self.mode = self._open(capture)
-            self._overlook_own_opens()
+        finally:
+            self._rivals.overlook_opening()
+        try:
             failures = 0
             while failures < MAX_FAILED_READS:
                 failures = 0 if capture.grab() else failures + 1
@@ -41,12 +43,12 @@ class Device:
             raise Lost(f"{self.name} stopped sending pictures; plug it in again")
         finally:
             capture.release()
-            self._overlook_own_opens()
+            self._rivals.overlook_closing()
 
     def _open(self, capture: cv2.VideoCapture) -> Mode:
         camera = self._find()
         self.address = self.name = str(camera.device)
-        if self._rivals:
+        if self._share:
             self._rivals.watch(camera.device)
         cameras.check_free(camera)
         # A stalled read would otherwise hold the camera for 10 s.
@@ -75,12 +77,8 @@ class Device:
         return camera
 
     def _give_way(self) -> None:
-        if self._rivals and self._rivals.want_it():
+        if self._rivals.want_it():
             raise Busy(f"another program wants {self.name}; watching goes on when it is done")
-
-    def _overlook_own_opens(self) -> None:
-        if self._rivals:
-            self._rivals.overlook()
 
 
 def _is_jpeg(mode: Mode) -> bool:

@@ -162,7 +162,7 @@ def test_a_camera_is_followed_to_its_new_number(driver):
 
 
 def test_the_camera_is_left_to_another_program_until_that_is_done(driver, monkeypatch):
-    now = [0.0]
+    now = [1000.0]
     monkeypatch.setattr(rivals, "clock", lambda: now[0])
     node = driver.plug(0, "Webcam", WEBCAM)
     device = Device(None, (640, 480), share=True)
@@ -182,11 +182,15 @@ def test_the_camera_is_left_to_another_program_until_that_is_done(driver, monkey
     assert not taken_after(6)
     with node.open("r+"):  # the call
         driver.busy = True
-        assert not any(taken_after(10) for _ in range(5))
+        assert not any(taken_after(5) for _ in range(5))
     driver.busy = False
     assert not taken_after(1) and not taken_after(2)
     assert taken_after(2)
 
-    node.open("r").close()  # a mere query
+    with node.open("r"):  # a mere query
+        assert not taken_after(0)
     assert not taken_after(0)
     assert taken_after(3.5)
+
+    node.open("r+").close()  # a call that came and went during a pause
+    assert taken_after(600)
