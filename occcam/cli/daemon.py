@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -56,9 +57,7 @@ def run(
     def tell(event: Event) -> None:
         output.json_line(event.as_json()) if json else output.result(_sentence(event.as_json()))
 
-    logging.getLogger("occcam").addHandler(_Lines())
-    logging.getLogger("occcam").setLevel(logging.INFO)
-    logging.getLogger("occcam").propagate = False
+    _Lines().attach(logging.getLogger("occcam"))
     settings = load()
     source = source or settings.camera
     if source and not is_live(source):
@@ -133,8 +132,14 @@ def resume() -> None:
 
 
 class _Lines(logging.Handler):
+    def attach(self, logger: logging.Logger) -> None:
+        logger.addHandler(self)
+        logger.setLevel(logging.INFO)
+        logger.propagate = False
+
     def emit(self, record: logging.LogRecord) -> None:
-        output.say(record.getMessage())
+        with suppress(OSError):  # the very disk that is reported full
+            output.say(record.getMessage())
 
 
 def _sentence(event: dict[str, Any]) -> str:

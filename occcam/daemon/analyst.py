@@ -30,12 +30,15 @@ class Analyst:
         return self._pipeline.settled
 
     def analyse(self, frame: Frame) -> list[Face]:
+        self.refresh()
+        return self._pipeline.analyse(frame)
+
+    def refresh(self) -> None:
         if (now := time.monotonic()) > self._refresh_at:
             self._refresh_at = now + REFRESH_TIME
             with suppress(OcccamError):  # a locked database; the people known so far will do
                 self._pipeline.refresh()
                 self._on_refresh()
-        return self._pipeline.analyse(frame)
 
     def close(self) -> None:
         self._pipeline.close()

@@ -1,5 +1,6 @@
 """The daemon on a live source: its state, its pace, and its answers to clients."""
 
+import errno
 import math
 import os
 import threading
@@ -160,4 +161,8 @@ class Daemon:
         if event.kind != "frame":
             self._hooks.fire(event.as_json())
             self._server.publish(event.as_json())
-        self._tell(event)
+        try:
+            self._tell(event)
+        except OSError as error:
+            if error.errno != errno.ENOSPC:  # a full disk must not stop the watching
+                raise

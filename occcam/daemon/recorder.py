@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext, suppress
 
 from occcam import names, paths
 from occcam.daemon.analyst import Analyst
@@ -50,6 +50,7 @@ class Recorder:
         return faces, events
 
     def blind(self, time: float, state: str) -> None:
+        self.analyst.refresh()
         self._keep(time, self.presence.blind(time, state))
 
     def finish(self) -> list[Event]:
@@ -87,7 +88,8 @@ def recording(
                 lifetime.allow(LOG_TIME_WHEN_STOPPED + 1)
                 whole = recorder.log.close(LOG_TIME_WHEN_STOPPED if lifetime.ending else LOG_TIME)
                 lifetime.allow(1)
-            for event in events:
-                tell(event)
+            with suppress(OSError) if live else nullcontext():  # its terminal may be gone
+                for event in events:
+                    tell(event)
     if not whole:
         raise OcccamError(f"{store.path} stayed locked or full; close what holds it, or free space")

@@ -255,6 +255,20 @@ def test_a_stop_ends_a_run_whose_output_nobody_reads(tmp_path):
         assert run.wait(90) == 0
 
 
+def test_output_to_a_full_disk_does_not_stop_the_daemon(camera, fired):
+    command = [OCCCAM, "run", "--source", camera.url]
+    with (
+        Path("/dev/full").open("w") as full,
+        subprocess.Popen(command, stdout=full, stderr=full) as run,
+    ):
+        try:
+            eventually(fired)
+            assert client.ask("pause")["state"] == "paused"
+        finally:
+            run.terminate()
+    assert run.returncode == 0
+
+
 def test_a_service_waits_for_its_camera_and_reports_to_systemd(camera, fired):
     address = f"{os.environ['XDG_RUNTIME_DIR']}/notify"
     camera.unplugged = True
