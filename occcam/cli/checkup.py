@@ -171,7 +171,7 @@ def _verifier() -> Iterator[Finding]:
     elif verifier_files.intact():
         yield Finding(Verdict.OK, "verifier", "installed, and passes its SHA-256 check")
     else:
-        yield Finding(Verdict.FAIL, "verifier", f"its files are damaged; {fix}")
+        yield Finding(Verdict.FAIL, "verifier", f"its file is damaged; {fix}")
 
 
 def _service() -> Iterator[Finding]:

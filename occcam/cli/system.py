@@ -127,34 +127,32 @@ def uninstall_service() -> None:
 def install_verifier(
     folder: Annotated[
         Path | None,
-        typer.Option("--from", metavar="DIR", help="Copy the two files from here instead."),
+        typer.Option("--from", metavar="DIR", help="Copy its file from here instead."),
     ] = None,
 ) -> None:
-    """Download SFace and YuNet (11 MB) from Hugging Face, and check their SHA-256.
+    """Download SFace (11 MB) from Hugging Face, and check its SHA-256.
 
     Example: occcam verifier install
     """
     from rich.console import Console
-    from rich.progress import DownloadColumn, Progress
+    from rich.progress import Progress
 
     from occcam import verifier_files
 
-    if folder is None and verifier_files.intact():
-        output.say("The verifier is already installed.")
-        return
-    columns = (*Progress.get_default_columns(), DownloadColumn())
-    quiet = folder is not None or not sys.stderr.isatty()
-    with Progress(*columns, console=Console(stderr=True), transient=True, disable=quiet) as bar:
-        task = bar.add_task(
-            "Downloading", total=verifier_files.SFACE.size + verifier_files.YUNET.size
-        )
-        verifier_files.install(folder, lambda count: bar.advance(task, count))
+    if folder is not None:
+        verifier_files.copy_from(folder)
+    elif not verifier_files.intact():
+        with Progress(
+            console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
+        ) as bar:
+            task = bar.add_task("Downloading", total=verifier_files.SIZE)
+            verifier_files.download(lambda count: bar.advance(task, count))
     output.say("The verifier is installed. It counts at once, for everyone enrolled.")
 
 
 @verifier_app.command("remove")
 def remove_verifier() -> None:
-    """Delete the verifier's files. Recognition goes on with the built-in model.
+    """Delete the verifier's file. Recognition goes on with the built-in model.
 
     Example: occcam verifier remove
     """

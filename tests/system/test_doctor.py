@@ -56,8 +56,7 @@ def test_bad_light_is_named(camera, level, status, words):
 def test_every_fault_is_listed_with_its_fix(configure, programs):
     configure('camera = "/dev/video987"\nowner = "Ada"\n[hooks]\naway = ["no-such-locker"]')
     paths.data_folder().mkdir(parents=True)
-    for path in paths.verifier_files():
-        path.write_text("damaged")
+    paths.verifier_file().write_text("damaged")
     service.unit_file().parent.mkdir(parents=True)
     service.unit_file().touch()
     programs.add("systemctl", "echo failed")
