@@ -59,14 +59,18 @@ class Face:
     grid: Array
     """Frame positions (rows x columns x 2) of even steps over `aligned`, corner to corner."""
 
-    def as_json(self) -> dict[str, Any]:
+    @property
+    def occluded(self) -> float:
         rows = "".join(self.mask)
+        return rows.count("1") / len(rows)
+
+    def as_json(self) -> dict[str, Any]:
         return {
             "box": list(self.box),
             "name": self.name,
             "closest": self.closest,
             "score": round(self.score, 2),
-            "occluded": round(rows.count("1") / len(rows), 2),
+            "occluded": round(self.occluded, 2),
             "covered": list(self.covered),
             "mask": list(self.mask),
         }

@@ -5,7 +5,19 @@ import sys
 
 import typer
 
-from occcam.cli import daemon, data, enroll, history, identify, live, models, people, setup, system
+from occcam.cli import (
+    daemon,
+    data,
+    enroll,
+    history,
+    identify,
+    live,
+    models,
+    output,
+    people,
+    setup,
+    system,
+)
 from occcam.errors import OcccamError
 
 app = typer.Typer(
@@ -13,6 +25,7 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
+app.callback()(system.options)
 for module in (setup, enroll, people, live, identify, daemon, history, data, system, models):
     app.add_typer(module.app)
 
@@ -23,4 +36,5 @@ def main() -> None:
     try:
         app()
     except OcccamError as error:
-        sys.exit(f"occcam: {error}")
+        output.complain(error)
+        sys.exit(1)

@@ -1,3 +1,118 @@
+"""`train` and `evaluate`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from occcam import paths
+from occcam.cli import output
+
 app = typer.Typer()
+
+
+class Preset(StrEnum):
+    DEFAULT = "default"
+    ROWS = "paper-rows"
+    REGIONS = "paper-regions"
+    SPLIT = "paper-split"
+
+
+Aligned = Annotated[
+    bool,
+    typer.Option("--aligned", help="The pictures are cropped faces already; paper presets only."),
+]
+
+
+@app.command(rich_help_panel="Research")
+def train(
+    manifests: Annotated[
+        list[Path], typer.Argument(help="CSV files, one for each camera or studio.")
+    ],
+    model: Annotated[Path, typer.Option("--output", metavar="MODEL", help="The file to write.")],
+    preset: Annotated[Preset, typer.Option(help="The method.")] = Preset.DEFAULT,
+    changes: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Change a setting of the preset."),
+    ] = None,
+    aligned: Aligned = False,
+    verifier: Annotated[
+        bool, typer.Option("--verifier", help="Also fit the fusion with the installed verifier.")
+    ] = False,
+) -> None:
+    """Train a model, to measure with `evaluate`. Recognising people needs no training.
+
+    Example: occcam train faces.csv --preset paper-split --aligned --output split.npz
+    """
+    from occcam.files import private_file
+    from occcam.recognition import archive
+    from occcam.training import presets
+    from occcam.training.manifest import read_manifest
+
+    try:
+        recipe = presets.recipe(preset, changes or [])
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint="--set") from None
+    studios = [read_manifest(manifest) for manifest in manifests]
+    presets.check_replaceable(model)
+    with private_file(model) as draft:
+        network = paths.verifier_file() if verifier else None
+        trained = presets.train(
+            preset, recipe, studios, output.progress, aligned=aligned, verifier=network
+        )
+        draft.write_bytes(archive.pack(trained))
+    output.say(f"Wrote {model}.")
+
+
+@app.command(rich_help_panel="Research")
+def evaluate(
+    manifest: Annotated[Path, typer.Argument(help="A CSV file of gallery pictures and probes.")],
+    model: Annotated[
+        Path | None, typer.Option(help="A trained model, in place of the built-in one.")
+    ] = None,
+    aligned: Aligned = False,
+    verifier: Annotated[
+        bool, typer.Option("--verifier", help="Fuse with the installed verifier.")
+    ] = False,
+    mask: Annotated[bool, typer.Option(help="Leave occluded rows out of the match.")] = True,
+    curves: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the error curves to a picture.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="One JSON object a condition.")] = False,
+) -> None:
+    """Measure how well a model recognises a manifest's probes. No database is touched.
+
+    Example: occcam evaluate faces.csv --curves errors.png
+    """
+    from occcam.settings import Settings
+    from occcam.training import presets
+    from occcam.training.evaluate import outcomes
+    from occcam.training.manifest import read_manifest
+
+    entries = read_manifest(manifest)
+    network = paths.verifier_file() if verifier else None
+    method = presets.method(model, aligned=aligned, verifier=network, masked=mask)
+    results = list(outcomes(method, entries, output.progress))
+    rows = [result.as_json(Settings().error_rate) for result in results]
+    if as_json:
+        for row in rows:
+            output.json_line(row)
+    else:
+        width = max(len("condition"), *(len(row["condition"]) for row in rows))
+        for first, *rest in [list(rows[0]), *(row.values() for row in rows)]:
+            output.result(
+                f"{first:{width}}"
+                + "".join(
+                    f"{_cell(value):>{len(key) + 3}}"
+                    for key, value in zip(list(rows[0])[1:], rest, strict=True)
+                )
+            )
+    if curves:
+        from occcam.training.curves import draw_curves
+
+        draw_curves(results, curves)
+
+
+def _cell(value: object) -> str:
+    return "-" if value is None else f"{value:.1%}" if isinstance(value, float) else str(value)

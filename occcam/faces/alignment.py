@@ -1,0 +1,103 @@
+"""Warping a face to the one geometry that the model knows."""
+
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+
+from occcam.faces.landmarks import Landmarks
+from occcam.faces.resampling import shrink
+from occcam.results import Array, Pixels
+
+WIDTH, HEIGHT = 96, 112
+_EYES_APART, _EYE_ROW = 40, 38
+_UNIT = 30  # aligned pixels; it brings all of a placement's numbers to a like size
+
+
+class Aligner:
+    """Unwraps the mean face's 3D surface from a picture, which undoes moderate turns.
+
+    A placement (4 x 2) is the affine camera that takes the surface's (x, y, depth, 1) to the
+    picture. With eight numbers it cannot follow the mesh's local errors under an occluder.
+    """
+
+    def __init__(self, shape: Array) -> None:
+        self._mesh = _homogeneous(shape)
+        self._fit = np.linalg.pinv(self._mesh)
+        xy = np.dstack(np.meshgrid(np.arange(WIDTH), np.arange(HEIGHT))).astype(np.float32)
+        nearness = np.exp(-np.linalg.norm(xy[2::4, 2::4, None] - shape[:, :2], axis=3) / 2.5)
+        depth = cv2.resize(nearness @ shape[:, 2] / nearness.sum(axis=2), (WIDTH, HEIGHT))
+        self._surface = _homogeneous(np.dstack([xy, depth]).reshape(-1, 3))
+        rows, columns = np.linspace(0, HEIGHT - 1, 15), np.linspace(0, WIDTH - 1, 13)
+        self._nodes = self._surface[np.add.outer(rows.round() * WIDTH, columns.round()).astype(int)]
+
+    def place(self, face: Landmarks) -> Array:
+        placement: Array = self._fit @ face.points[:, :2].astype(np.float32)
+        return placement
+
+    def points(self, placement: Array) -> Array:
+        """Where the mean mesh's points fall in the picture."""
+        points: Array = self._mesh @ placement
+        return points
+
+    def grid(self, placement: Array) -> Array:
+        grid: Array = self._nodes @ placement
+        return grid
+
+    def warp(self, pixels: Pixels, placement: Array) -> Pixels:
+        step = float(np.hypot(*placement[1])) / _UNIT
+        if step > 1.6:  # sampling a large face so sparsely would alias
+            pixels, placement = self._reduced(pixels, placement, 1 / max(2, step / 1.2))
+        where = (self._surface @ placement).reshape(HEIGHT, WIDTH, 2)
+        return cv2.remap(pixels, where, _NO_MAP, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+    def _reduced(self, pixels: Pixels, placement: Array, scale: float) -> tuple[Pixels, Array]:
+        x, y, width, height = cv2.boundingRect(self.grid(placement).reshape(-1, 2))
+        size = np.array(pixels.shape[1::-1])
+        low = np.clip((x - width // 16, y - height // 16), 0, size - 1)
+        high = np.clip((x + width * 17 // 16, y + height * 17 // 16), low + 1, size)
+        small = shrink(pixels[low[1] : high[1], low[0] : high[0]], scale)
+        scale_xy = small.shape[1::-1] / (high - low)
+        placement = placement * scale_xy
+        placement[3] += (0.5 - low) * scale_xy - 0.5
+        return small, placement.astype(np.float32)
+
+
+_NO_MAP = np.empty((0, 0), np.float32)
+
+
+def nudged(placement: Array, nudge: Array) -> Array:
+    """A placement corrected by eight numbers in aligned pixels."""
+    corrected: Array = placement + nudge.reshape(4, 2) @ placement[:2] / _UNIT
+    return corrected
+
+
+def nudge_between(placement: Array, target: Array) -> Array:
+    nudge: Array = ((target - placement) @ np.linalg.inv(placement[:2])).ravel() * _UNIT
+    return nudge
+
+
+def carried(placement: Array, similarity: Array) -> Array:
+    """A placement after the picture's content has moved."""
+    result: Array = (placement @ similarity[:, :2].T).astype(np.float32)
+    result[3] += similarity[:, 2]
+    return result
+
+
+def mean_shape(faces: Iterable[Landmarks]) -> Array:
+    """The mean mesh, in the aligned picture's pixels."""
+    shape = (
+        np.mean(
+            [face.moved(cv2.invertAffineTransform(face.eye_frame)).points for face in faces], axis=0
+        )
+        * _EYES_APART
+    )
+    centred: Array = (shape + np.array([(WIDTH - 1) / 2, _EYE_ROW, -shape[:, 2].mean()])).astype(
+        np.float32
+    )
+    return centred
+
+
+def _homogeneous(points: Array) -> Array:
+    centred = (points - np.array([(WIDTH - 1) / 2, HEIGHT / 2, 0])) / _UNIT
+    return np.column_stack([centred, np.ones(len(points))]).astype(np.float32)

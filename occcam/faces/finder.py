@@ -1,0 +1,118 @@
+"""From a picture to the landmarks of the faces in it."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from occcam.faces.landmarks import Landmarks, square
+from occcam.faces.networks import MESH_SIDE, Detection, Detector, Mesh
+from occcam.faces.resampling import cut
+from occcam.results import Array, Box, Pixels
+
+SAME_PLACE = 0.5
+"""Boxes that overlap by more than this hold one face."""
+GONE = 0.0
+"""At this presence or less, the mesh sees no face."""
+
+_MARGIN = 1.5  # the mesh expects a quarter of a face's width on each side of it
+_TILE = 960  # the widest window in which the far detector still sees a 60-pixel face
+_SURE = 20.0  # covered faces, and printed skulls too, have a presence between GONE and this
+_BELIEVED = 1.2
+
+
+class Finder:
+    def __init__(self) -> None:
+        self._near, self._far, self._mesh = Detector(near=True), Detector(near=False), Mesh()
+
+    def find(self, pixels: Pixels) -> list[Landmarks]:
+        """Every face in a still, the largest first."""
+        whole, *tiles = windows(pixels)
+        found = self.detect(pixels, whole, near=True)
+        for window in (whole, *tiles):
+            found += self.detect(pixels, window, near=False)
+        faces, _ = self.examine(pixels, found, [])
+        return sorted(faces, key=lambda face: -face.box.width * face.box.height)
+
+    def detect(self, pixels: Pixels, window: Box, *, near: bool) -> list[Detection]:
+        x, y, width, height = window
+        found = (self._near if near else self._far)(pixels[y : y + height, x : x + width])
+        return [
+            replace(each, centre=each.centre + (x, y), eyes=each.eyes + (x, y)) for each in found
+        ]
+
+    def examine(
+        self, pixels: Pixels, found: Iterable[Detection], known: Sequence[Box]
+    ) -> tuple[list[Landmarks], list[Box]]:
+        """Sort the detections outside `known` into faces and lookalikes."""
+        faces: list[Landmarks] = []
+        lookalikes: list[Box] = []
+        for detection in sorted(found, key=lambda each: -each.score):
+            taken = [*known, *(face.box for face in faces)]
+            if among(detection.box, taken + lookalikes):
+                continue
+            region = square(detection.centre, _MARGIN * detection.side, detection.eyes, MESH_SIDE)
+            face = self.fit(pixels, region)
+            if face.presence > GONE - 4:
+                closer = self.refit(pixels, face)
+                face = closer if closer.presence > GONE else face
+            if not self.is_face(pixels, face):
+                lookalikes.append(detection.box)
+            elif not among(face.box, taken):
+                faces.append(face)
+        return faces, lookalikes
+
+    def fit(self, pixels: Pixels, region: Array) -> Landmarks:
+        points, presence = self._mesh(cut(pixels, region, (MESH_SIDE, MESH_SIDE)))
+        return Landmarks(points - np.float32([0.5, 0.5, 0]), presence).moved(region)
+
+    def refit(self, pixels: Pixels, face: Landmarks) -> Landmarks:
+        """The mesh, where a face was last seen."""
+        return self.fit(pixels, face.region(MESH_SIDE, _MARGIN))
+
+    def in_middle(self, portrait: Pixels, margin: float) -> Landmarks:
+        """The upright face in the middle of a square that is `margin` faces wide."""
+        side = len(portrait)
+        region = square(
+            np.full(2, side / 2), _MARGIN * side / margin, np.array([(0, 0), (1, 0)]), MESH_SIDE
+        )
+        return self.refit(portrait, self.fit(portrait, region))
+
+    def is_face(self, pixels: Pixels, face: Landmarks) -> bool:
+        """Where the mesh is in doubt, both detectors take a second look, upright and centred."""
+        if not GONE < face.presence < _SURE:
+            return face.presence >= _SURE
+        belief = face.presence / (2 * _SURE)
+        for detector, margin in ((self._near, 2.0), (self._far, 3.5)):
+            side = detector.side
+            found = detector(cut(pixels, face.region(side, margin), (side, side)))
+            central = [
+                each for each in found if np.abs(each.centre / side - 0.5).max() < 0.4 / margin
+            ]
+            belief += max((each.score for each in central), default=0)
+            if belief > _BELIEVED:
+                return True
+        return False
+
+
+def windows(pixels: Pixels) -> list[Box]:
+    """The whole picture and, if small faces would vanish in that, overlapping tiles of it."""
+    height, width = pixels.shape[:2]
+    whole = Box(0, 0, width, height)
+    if max(width, height) < 1.05 * _TILE:
+        return [whole]
+    side = max(_TILE, math.ceil(max(width, height) * 0.55))
+    return [whole] + [
+        Box(x, y, across, down)
+        for y, down in _spans(height, side)
+        for x, across in _spans(width, side)
+    ]
+
+
+def _spans(length: int, side: int) -> list[tuple[int, int]]:
+    return [(0, length)] if length < 1.05 * side else [(0, side), (length - side, side)]
+
+
+def among(box: Box, others: Iterable[Box]) -> bool:
+    return any(box.overlap(other) > SAME_PLACE for other in others)

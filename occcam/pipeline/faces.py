@@ -1,0 +1,34 @@
+"""Putting what is known of a face into the result that the rest of occcam sees."""
+
+from occcam.faces.landmarks import Landmarks
+from occcam.gallery import Gallery
+from occcam.reader import Reading
+from occcam.recognition.occlusion import as_mask, covered
+from occcam.results import Array, Box, Face
+
+
+def as_face(
+    gallery: Gallery,
+    face: Landmarks,
+    box: Box,
+    reading: Reading,
+    hidden: Array,
+    scores: Array,
+    entry: int | None,
+    track: int,
+) -> Face:
+    closest = int(scores.argmax()) if len(scores) else None
+    yaw, pitch = face.pose
+    return Face(
+        box=box,
+        name=None if entry is None else gallery.people[entry].name,
+        closest=None if closest is None else gallery.people[closest].name,
+        score=0.0 if closest is None else float(scores[closest if entry is None else entry]),
+        mask=as_mask(hidden),
+        covered=covered(hidden),
+        track=track,
+        yaw=yaw,
+        pitch=pitch,
+        aligned=reading.aligned,
+        grid=gallery.reader.aligner.grid(reading.placement),
+    )

@@ -1,0 +1,47 @@
+"""Where one face is from frame to frame: by the mesh when it must be, else by optical flow."""
+
+from occcam.faces.alignment import carried
+from occcam.faces.finder import GONE, Finder
+from occcam.faces.follower import Follower
+from occcam.faces.landmarks import Landmarks
+from occcam.reader import Reader
+from occcam.results import Frame
+
+# The more of a face that moves as one, the longer the mesh can wait: (share, seconds).
+_PATIENCE = ((0.8, 1.5), (0.55, 0.6), (0.3, 0.25), (0.15, 0.1))
+_DOUBTED = 10.0  # the mesh will cling to a chair or a sleeve with less presence than this
+_DOUBT_TIME = 1.0
+
+
+class Position:
+    def __init__(self, finder: Finder, reader: Reader, frame: Frame, face: Landmarks) -> None:
+        self._finder, self._reader = finder, reader
+        self._confirmed = frame.time
+        self._anchor(frame, face)
+
+    def advance(self, frame: Frame) -> bool:
+        """Move to where the face is in this frame, and tell whether it is still there."""
+        motion, share = self._follower.follow(frame.pixels)
+        patience = next((seconds for least, seconds in _PATIENCE if share >= least), 0)
+        if patience:
+            self.face, self.placement = self._meshed.moved(motion), carried(self._placed, motion)
+            if frame.time - self._anchored < patience:
+                return True
+        face = self._finder.refit(frame.pixels, self.face)
+        if face.box.overlap(self.face.box) < 0.8:  # it moved far, so that fit was rough
+            face = self._finder.refit(frame.pixels, face)
+        if face.presence >= _DOUBTED:
+            self._confirmed = frame.time
+        elif face.presence <= GONE:
+            return False
+        elif frame.time - self._confirmed > _DOUBT_TIME:
+            if not self._finder.is_face(frame.pixels, face):
+                return False
+            self._confirmed = frame.time
+        self._anchor(frame, face)
+        return True
+
+    def _anchor(self, frame: Frame, face: Landmarks) -> None:
+        self.face = self._meshed = face
+        self.placement = self._placed = self._reader.place(frame.pixels, face)
+        self._follower, self._anchored = Follower(frame.pixels, face), frame.time

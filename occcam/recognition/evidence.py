@@ -1,0 +1,88 @@
+"""What the frames of one track add up to."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from occcam.recognition.calibration import chosen, levelled, threshold
+from occcam.recognition.matching import Signature
+from occcam.recognition.model import Model
+from occcam.recognition.scoring import Probe, fused_scores
+from occcam.results import Array
+
+_HORIZON = 0.7  # seconds of good frames that the mean reaches back
+_ENOUGH = 0.1  # seconds of good frames before any name
+_FRESH_LOOK = 2.0  # seconds after which a stranger has, in effect, one more try
+_MOST_LOOKS = 30
+_LAPSE = 1.0  # the score below which a name is taken back
+_RECALL = 0.3  # seconds over which a track's appearance is averaged
+
+
+class Evidence:
+    """Running means of a face's scores against one gallery."""
+
+    def __init__(self, model: Model, enrolled: int) -> None:
+        self._model = model
+        self._own = np.zeros(enrolled)
+        self._circumstances = np.zeros(3)
+        self._weight = self._age = 0.0
+        self._opinions: deque[tuple[Array, float]] = deque(maxlen=3)
+        self._opinion: Array | None = None
+        self.scores = self._own
+
+    @property
+    def has_opinion(self) -> bool:
+        return self._opinion is not None
+
+    def add(self, own: Array, probe: Probe, seconds: float, worth: float) -> None:
+        """A frame's scores, which stand for so many seconds, at a worth from 0 to 1."""
+        self._age += seconds
+        weight = seconds * worth + 1e-6
+        self._weight = min(self._weight + weight, _HORIZON)
+        share = min(weight / self._weight, 0.5 if self._age > seconds else 1)
+        self._own += share * (own - self._own)
+        self._circumstances += share * (probe.circumstances - self._circumstances)
+        self.scores = levelled(
+            fused_scores(self._model, self._own, self._opinion, self._circumstances)
+        )
+
+    def add_opinion(self, scores: Array, worth: float) -> None:
+        self._opinions.append((scores, worth + 1e-6))
+        every, worths = zip(*self._opinions, strict=True)
+        self._opinion = np.average(every, axis=0, weights=worths)
+
+    def choice(self, error_rate: float) -> int | None:
+        """The bar rises as a track goes on, so that the rate holds for a whole visit."""
+        if self._weight < _ENOUGH:
+            return None
+        looks = min(1 + self._age / _FRESH_LOOK, _MOST_LOOKS)
+        return chosen(self.scores, threshold(error_rate / looks, len(self.scores)))
+
+    def refutes(self, entry: int, error_rate: float) -> bool:
+        if self._weight < _HORIZON / 2:
+            return False
+        if self.scores.argmax() != entry and self.choice(error_rate) is not None:
+            return True
+        return bool(self.scores[entry] < _LAPSE)
+
+
+class Appearance:
+    """How a track's face has looked in the last moments, which shows when another replaces it."""
+
+    def __init__(self, first: Signature) -> None:
+        self._cells = first.cells * first.visible[:, None]
+
+    def likeness(self, now: Signature) -> float | None:
+        """The mean cosine over the cells that both show; none if those are too few."""
+        lengths = np.sqrt(np.einsum("cv,cv->c", self._cells, self._cells))
+        weights = now.weights * (lengths > 0.2)
+        if (shared := weights.sum()) < 0.1:
+            return None
+        return float(
+            np.einsum("cv,cv->c", self._cells, now.cells) @ (weights / (lengths + 1e-6)) / shared
+        )
+
+    def update(self, now: Signature, seconds: float) -> None:
+        share = (1 - math.exp(-seconds / _RECALL)) * now.visible
+        self._cells += share[:, None] * (now.cells - self._cells)

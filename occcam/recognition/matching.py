@@ -1,0 +1,77 @@
+"""Partial matching: faces are compared cell by cell, over the cells that are visible."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from occcam.recognition.features import ROWS, STRIPS
+from occcam.results import Array
+
+# A cell is four rows of one strip, and overlaps its neighbours by two.
+_TOPS = range(0, ROWS - 3, 2)
+CELL_ROWS = np.array(
+    [[(top + row) * STRIPS + strip for row in range(4)] for top in _TOPS for strip in range(STRIPS)]
+)
+
+
+def in_cells(rows: Array) -> Array:
+    """Rows x strips x values, regrouped as cells x values."""
+    cells: Array = rows.reshape(ROWS * STRIPS, -1)[CELL_ROWS].reshape(len(CELL_ROWS), -1)
+    return cells
+
+
+def visibility(hidden: Array) -> Array:
+    """For each cell: 1 if all its rows are clear, falling to 0 when half are hidden."""
+    visible: Array = np.maximum(1 - in_cells(hidden).sum(axis=1, dtype=np.float32) / 2, 0)
+    return visible
+
+
+@dataclass(frozen=True)
+class Signature:
+    cells: Array
+    """A unit vector for each cell."""
+    weights: Array
+    """Each cell's share of what tells people apart; 0 where it is hidden."""
+    visible: Array
+
+    @property
+    def seen(self) -> float:
+        return float(self.weights.sum())
+
+    @property
+    def query(self) -> Array:
+        """Its product with another face's `known` is their mean cosine over the visible cells."""
+        query: Array = (self.cells * (self.weights / (self.seen + 1e-6))[:, None]).ravel()
+        return query
+
+    @property
+    def known(self) -> Array:
+        known: Array = (self.cells * self.visible[:, None]).ravel()
+        return known
+
+
+@dataclass(frozen=True)
+class Matcher:
+    whitening: Array
+    """For each cell, the directions in which people differ most and one person varies least."""
+    worth: Array
+    """How much each cell tells people apart."""
+    nuisance: Array
+    """Cells x values x factors: how light, pose and focus move all the cells together."""
+
+    def sign(self, rows: Array, hidden: Array) -> Signature:
+        cells, visible = (in_cells(rows)[:, None] @ self.whitening)[:, 0], visibility(hidden)
+        # Estimate the nuisance factors from the visible cells, and take them out of all.
+        factors = self.nuisance.shape[2]
+        flat = self.nuisance.reshape(-1, factors)
+        gram = (visible @ self._grams).reshape(factors, factors) + np.eye(factors, dtype=np.float32)
+        setting = np.linalg.solve(gram, (cells * visible[:, None]).ravel() @ flat)
+        cells -= (flat @ setting).reshape(cells.shape)
+        cells /= np.sqrt(np.einsum("cv,cv->c", cells, cells) + 1e-6)[:, None]
+        return Signature(cells, visible * self.worth, visible)
+
+    @cached_property
+    def _grams(self) -> Array:
+        grams: Array = self.nuisance.transpose(0, 2, 1) @ self.nuisance
+        return grams.reshape(len(grams), -1)

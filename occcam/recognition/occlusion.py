@@ -1,0 +1,65 @@
+"""Which rows of a face are hidden, and what that covers."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from occcam.recognition.features import ROWS, STRIPS
+from occcam.results import Array, Mask
+
+_PART_ROWS = {"eyes": slice(8, 11), "nose": slice(14, 17), "mouth": slice(19, 23)}
+_MOSTLY = 0.55  # over a half, so that a hand on one side covers neither eyes nor mouth
+_SMOOTHING = 0.08  # seconds
+_HYSTERESIS = 0.15
+
+
+@dataclass(frozen=True)
+class OcclusionNet:
+    """A perceptron with one hidden layer, from a face's 2DPCA rows to a verdict on each."""
+
+    inner: Array
+    inner_bias: Array
+    outer: Array
+    outer_bias: Array
+
+    def __call__(self, rows: Array) -> Array:
+        """The chance that each row of each strip is hidden."""
+        units = np.maximum(rows.ravel() @ self.inner + self.inner_bias, 0)
+        chances: Array = 0.5 + 0.5 * np.tanh((units @ self.outer + self.outer_bias) / 2)
+        return chances.reshape(ROWS, STRIPS)
+
+
+class SteadyMask:
+    """A mask along a track: smoothed over time, and slow to flip where the verdict is close."""
+
+    def __init__(self) -> None:
+        self._chances: Array | None = None
+        self._hidden = np.zeros((ROWS, STRIPS), bool)
+
+    @property
+    def covered(self) -> tuple[str, ...]:
+        return covered(self._hidden)
+
+    def update(self, chances: Array, seconds: float) -> Array:
+        if self._chances is None:
+            self._chances, self._hidden = chances.copy(), chances > 0.5
+        else:
+            self._chances += (1 - math.exp(-seconds / _SMOOTHING)) * (chances - self._chances)
+            self._hidden = self._chances + 2 * _HYSTERESIS * self._hidden > 0.5 + _HYSTERESIS
+        return self._hidden
+
+
+def covered(hidden: Array) -> tuple[str, ...]:
+    """The parts that are mostly hidden. They all lie in the two inner strips."""
+    inner = hidden[:, 1:3]
+    return tuple(
+        part
+        for part, rows in _PART_ROWS.items()
+        if np.count_nonzero(inner[rows]) > _MOSTLY * inner[rows].size
+    )
+
+
+def as_mask(hidden: Array) -> Mask:
+    digits = (hidden.T + np.uint8(ord("0"))).tobytes().decode()
+    return tuple(digits[start : start + ROWS] for start in range(0, len(digits), ROWS))

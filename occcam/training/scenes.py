@@ -1,0 +1,195 @@
+"""A studio portrait as the world would show it: turned, dressed, relit and badly filmed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+from scipy.interpolate import griddata
+
+from occcam.faces.landmarks import Landmarks
+from occcam.faces.resampling import cut
+from occcam.results import Array, Box, Pixels
+from occcam.training.occluders import Garment, Sketch
+from occcam.training.textures import cloth, colour, noise
+
+SIDE = 192
+_COLUMNS, _ROWS = np.meshgrid(*[np.arange(SIDE, dtype=np.float32)] * 2)
+
+
+@dataclass(frozen=True)
+class Bust:
+    """A head cut from its picture, with the relief that turns and lights it."""
+
+    pixels: Pixels
+    face: Landmarks
+    height: Array
+    """How far each pixel stands toward the camera."""
+    head: Array
+    """1 on the head, falling to 0 on the background."""
+
+    @classmethod
+    def of(cls, pixels: Pixels, face: Landmarks) -> "Bust":
+        region = face.region(SIDE, 1.65)
+        face = face.moved(cv2.invertAffineTransform(region))
+        xy, heights = face.points[:, :2], -face.points[:, 2]
+        # A ring behind the face closes the relief, as the back of the head would.
+        angles = np.linspace(0, 2 * np.pi, 24, endpoint=False)
+        ring = SIDE / 2 + np.column_stack([68 * np.cos(angles), 84 * np.sin(angles) - 8])
+        back = heights.min() - 4
+        known = np.vstack([xy, ring]), np.concatenate([heights, np.full(len(ring), back)])
+        height = griddata(*known, (_COLUMNS, _ROWS), fill_value=back).astype(np.float32)
+        head = np.zeros_like(height)
+        crown = ring[ring[:, 1] < face.eyes[:, 1].mean()]
+        cv2.fillConvexPoly(head, cv2.convexHull(np.vstack([xy, crown]).astype(np.int32)), [1])
+        head = cv2.GaussianBlur(head, (0, 0), 1.2)
+        smooth = cv2.GaussianBlur(height, (0, 0), 1.5)
+        return cls(cut(pixels, region, (SIDE, SIDE)), face, smooth, head)
+
+    def turned(self, yaw: float, pitch: float) -> "Bust":
+        layers = np.dstack([self.pixels, self.height, self.head]).astype(np.float32)
+        points = self.face.points.copy()
+        for axis, angle in enumerate(np.radians([yaw, pitch])):
+            cos, sin, middle = np.cos(angle), np.sin(angle), SIDE / 2
+            height = layers[..., 3] if axis == 0 else layers[..., 3].T
+            # Where a row folds over itself, the part that turned away is hidden.
+            landing = middle + (_COLUMNS - middle) * cos + height * sin
+            if sin > 0:
+                landing = np.maximum.accumulate(landing, axis=1)
+            else:
+                landing = np.minimum.accumulate(landing[:, ::-1], axis=1)[:, ::-1]
+            source = np.float32([np.interp(_COLUMNS[0], row, _COLUMNS[0]) for row in landing])
+            maps = (source, _ROWS) if axis == 0 else (_COLUMNS, source.T.copy())
+            layers = cv2.remap(layers, *maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+            layers[..., 3] = layers[..., 3] * cos - (maps[axis] - middle) * sin
+            along, depth = points[:, axis] - middle, points[:, 2].copy()
+            points[:, axis], points[:, 2] = (
+                middle + along * cos - depth * sin,
+                depth * cos + along * sin,
+            )
+        face = Landmarks(points, self.face.presence)
+        return Bust(layers[..., :3], face, layers[..., 3].copy(), layers[..., 4].copy())
+
+
+@dataclass(frozen=True)
+class Scene:
+    jpeg: Array
+    """Kept compressed, since training holds tens of thousands."""
+    hidden_png: Array
+    face: Landmarks
+    """Where the face truly is, which a mesh fitted to `pixels` only estimates."""
+
+    @classmethod
+    def of(cls, pixels: Array, quality: int, hidden: Array, face: Landmarks) -> "Scene":
+        options = [cv2.IMWRITE_JPEG_QUALITY, quality]
+        _, jpeg = cv2.imencode(".jpg", pixels.clip(0, 255).astype(np.uint8), options)
+        return cls(jpeg, cv2.imencode(".png", cv2.convertScaleAbs(hidden, alpha=255))[1], face)
+
+    @property
+    def pixels(self) -> Pixels:
+        return cv2.resize(cv2.imdecode(self.jpeg, cv2.IMREAD_COLOR), (SIDE, SIDE))
+
+    @property
+    def hidden(self) -> Array:
+        return cv2.imdecode(self.hidden_png, cv2.IMREAD_GRAYSCALE)
+
+
+def stage(bust: Bust, worn: Sequence[Garment], *, room: int, outfit: int, rng: Generator) -> Scene:
+    """People given one `room` share its lamps and camera; given one `outfit`, what they wear."""
+    setting = np.random.default_rng(room)
+    camera_angle = setting.normal(0, (5, 9))
+    sway = rng.normal(0, (15, 7) if rng.random() < 0.35 else (4, 3))
+    bust = bust.turned(*np.clip(camera_angle + sway, (-38, -26), (38, 22)))
+    if setting.random() < 0.7:
+        backdrop = cloth(rng, bust.head.shape, colour(setting))
+        bust = replace(bust, pixels=backdrop + bust.head[..., None] * (bust.pixels - backdrop))
+    sketch = _dressed(bust, worn, outfit)
+    picture = _expose(_light(sketch, bust.height, setting), setting)
+    if setting.random() < 0.08:
+        _crop(picture, sketch.hidden, bust.face.box, setting)
+    return Scene.of(
+        _film(picture, setting, grain=rng), int(setting.integers(45, 100)), sketch.hidden, bust.face
+    )
+
+
+def as_shot(bust: Bust, worn: Sequence[Garment], *, outfit: int) -> Scene:
+    sketch = _dressed(bust, worn, outfit)
+    return Scene.of(sketch.pixels, 95, sketch.hidden, bust.face)
+
+
+def _dressed(bust: Bust, worn: Sequence[Garment], outfit: int) -> Sketch:
+    sketch = Sketch(bust.pixels, bust.face, np.random.default_rng(outfit))
+    for draw in worn:
+        draw(sketch)
+    return sketch
+
+
+def _light(sketch: Sketch, height: Array, rng: Generator) -> Array:
+    """The sketch under the room's glow and one or two lamps, with shadows and shine."""
+    # Cloth bridges the hollows of a face.
+    height = height + sketch.hidden * (cv2.blur(height, (31, 31)) - height)
+    slope_x, slope_y = (cv2.Sobel(height, -1, *order, scale=1 / 8) for order in ((1, 0), (0, 1)))
+    length = np.sqrt(1 + slope_x**2 + slope_y**2)
+
+    def facing(direction: Array) -> Array:
+        x, y, z = (direction / np.linalg.norm(direction)).tolist()
+        return np.maximum((z - x * slope_x - y * slope_y) / length, 0)
+
+    light = np.full_like(height, np.exp(rng.uniform(np.log(0.02), np.log(4))))
+    shine = np.zeros_like(height)
+    for strength in (1, rng.uniform(0, 1.2))[: rng.integers(1, 3)]:
+        x, y = np.tan(np.clip(rng.normal((0, -0.2), (0.7, 0.5)), -1.4, 1.3)).tolist()
+        lamp = np.array([x, y, 1]) / np.linalg.norm([x, y, 1])
+        reach = strength * _unshadowed(height, x, 1) * _unshadowed(height, y, 0)
+        light += reach * facing(lamp)
+        shine += reach * cv2.pow(facing(np.add(lamp, (0, 0, 1))), int(rng.integers(8, 50)))
+    dapple = np.exp(noise(rng, height.shape, rng.uniform(1, 7)) * rng.uniform(0, 0.5) ** 2)
+    shade = light ** rng.uniform(0.45, 0.8) * dapple
+    lit: Array = (
+        sketch.pixels.clip(0) * shade[..., None] + (110 * rng.random() ** 2 * shine)[..., None]
+    )
+    return lit
+
+
+def _unshadowed(height: Array, tangent: float, axis: int) -> Array:
+    """0 where the relief hides a pixel from a lamp that leans by `tangent` along `axis`."""
+    toward = slice(None, None, -1 if tangent > 0 else 1)
+    order = (slice(None), toward) if axis else (toward, slice(None))
+    reach = height[order] * abs(tangent) + (_COLUMNS if axis else _ROWS)
+    depth = np.maximum.accumulate(reach, axis=axis) - reach
+    return cv2.blur(np.clip(1 - depth / 2, 0, 1)[order], (3, 3))
+
+
+def _expose(lit: Array, rng: Generator) -> Array:
+    """A camera's exposure, colour cast, tone curve and haze."""
+    level = np.percentile(lit[60:140:4, 60:132:4], 85) + 1
+    exposure = np.exp(rng.normal(-0.5, 0.33) + rng.normal(0, 0.09, 3)) / level
+    picture = cv2.pow(lit * exposure.astype(np.float32), float(np.exp(rng.normal(0, 0.22))))
+    grey = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)[..., None]
+    saturation = 0 if rng.random() < 0.25 else rng.uniform(0.5, 1.4)
+    haze = 0.6 * rng.random() ** 3
+    exposed: Array = 255 * ((grey + saturation * (picture - grey)) * (1 - haze) + haze / 2)
+    return exposed
+
+
+def _crop(picture: Array, hidden: Array, face: Box, rng: Generator) -> None:
+    """Cut the face tight, as an identity photograph or the frame's edge would."""
+    left, top, right, bottom = rng.uniform(-0.08, 0.17, 4) * face.width
+    inside = (face.x + left < _COLUMNS) & (face.x + face.width - right > _COLUMNS)
+    inside &= (face.y + top < _ROWS) & (face.y + face.height - bottom > _ROWS)
+    picture[~inside], hidden[~inside] = rng.uniform(0, 255), 1
+
+
+def _film(picture: Array, rng: Generator, *, grain: Generator) -> Pixels:
+    """A webcam's resolution, focus, noise, sharpening and smoothing."""
+    side = int(SIDE * min(rng.uniform(0.27, 1.15), 1))
+    picture = cv2.resize(picture, (side, side), interpolation=cv2.INTER_AREA)
+    picture = cv2.GaussianBlur(picture, (0, 0), 0.3 + side / SIDE * 1.3 * rng.random() ** 3)
+    picture += grain.standard_normal((side, side, 1), np.float32) * 7 * rng.random() ** 3
+    if rng.random() < 0.3:
+        picture += rng.uniform(0, 1) * (picture - cv2.GaussianBlur(picture, (0, 0), 1.2))
+    pixels = picture.clip(0, 255).astype(np.uint8)
+    if rng.random() < 0.3:
+        pixels = cv2.bilateralFilter(pixels, 5, rng.uniform(10, 50), 2)
+    return pixels
