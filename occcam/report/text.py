@@ -53,14 +53,15 @@ def log_table(
 def draw_mask(mask: Mask) -> str:
     """The face on its side, brow to chin. A half block is one half of the face."""
 
-    def hidden(strip: str, cell: int) -> bool:
-        first = cell * len(strip) // _MASK_CELLS
-        rows = strip[first : max((cell + 1) * len(strip) // _MASK_CELLS, first + 1)]
+    left, right = mask[: (len(mask) + 1) // 2], mask[len(mask) // 2 :]
+
+    def hidden(half: Mask, cell: int) -> bool:
+        first, last = (edge * len(half[0]) // _MASK_CELLS for edge in (cell, cell + 1))
+        rows = "".join(strip[first : max(last, first + 1)] for strip in half)
         return 2 * rows.count("1") >= len(rows)
 
-    return "".join(
-        "·▀▄█"[hidden(mask[0], cell) + 2 * hidden(mask[-1], cell)] for cell in range(_MASK_CELLS)
-    )
+    cells = range(_MASK_CELLS)
+    return "".join("·▀▄█"[hidden(left, cell) + 2 * hidden(right, cell)] for cell in cells)
 
 
 def write_visits_csv(visits: Iterable[Visit], file: TextIO) -> None:

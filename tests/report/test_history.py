@@ -87,6 +87,7 @@ def test_the_table(store):
 
 def test_a_mask_of_any_height_is_drawn():
     assert text.draw_mask(("1100", "0110")) == "▀▀▀██▄▄▄··"
+    assert text.draw_mask(("00", "10", "01", "00")) == "▀▀▀▀▀▄▄▄▄▄"
 
 
 def test_csv_has_a_row_a_visit_and_no_formula(store):
