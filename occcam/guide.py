@@ -134,7 +134,7 @@ def _fault_of(face: Face) -> Problem | None:
         return BRIGHT
     if abs(face.yaw) > MAX_YAW or abs(face.pitch) > MAX_PITCH:
         return TURNED
-    if face.covered or _hidden(face) > MAX_HIDDEN:
+    if face.covered or face.occluded > MAX_HIDDEN:
         return COVERED
     return BLURRED if _sharpness(grey) < MIN_SHARPNESS else None
 
@@ -143,15 +143,11 @@ def _quality(face: Face) -> float:
     grey = _grey(face)
     # Noise passes for detail, so a dim frame must not win by its sharpness.
     detail = _sharpness(grey) * min(float(np.percentile(grey, 95)), 150)
-    return math.log(detail) - (face.yaw**2 + face.pitch**2) / 45**2 - 2 * _hidden(face)
+    return math.log(detail) - (face.yaw**2 + face.pitch**2) / 45**2 - 2 * face.occluded
 
 
 def _grey(face: Face) -> Pixels:
     return cv2.cvtColor(face.aligned, cv2.COLOR_BGR2GRAY).astype(np.float32)
-
-
-def _hidden(face: Face) -> float:
-    return float(face.as_json()["occluded"])
 
 
 def _sharpness(grey: Pixels) -> float:

@@ -1,3 +1,91 @@
+"""Naming the people in still pictures."""
+
+from __future__ import annotations
+
+import itertools
+import os
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from occcam import paths
+from occcam.cli import output
+from occcam.errors import OcccamError
+
+if TYPE_CHECKING:
+    from occcam.results import Face, Pixels
+
 app = typer.Typer()
+
+
+@app.command(rich_help_panel="Watching")
+def identify(
+    files: Annotated[list[str], typer.Argument(help="Pictures, answered in this order.")],
+    as_json: Annotated[bool, typer.Option("--json", help="One JSON object a picture.")] = False,
+    annotate: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also write marked copies to this folder.")
+    ] = None,
+) -> None:
+    """Say who is in pictures, and what covers their faces. Nothing is logged.
+
+    Example: occcam identify party/*.jpg --annotate marked
+    """
+    from occcam import settings
+    from occcam.capture.pictures import open_picture
+    from occcam.gallery import Gallery
+    from occcam.pipeline import Pipeline
+    from occcam.store import Store
+
+    error_rate, failed = settings.load().error_rate, False
+    if annotate:
+        _make_folder(annotate)
+    with (
+        Store(paths.database()) as store,
+        closing(Pipeline(Gallery(store), error_rate=error_rate)) as pipeline,
+    ):
+        for file in output.progress(files, "Identifying"):
+            try:
+                picture = open_picture(Path(file))
+                faces = pipeline.identify(picture.pixels)
+                if annotate:
+                    _save_marked(picture.pixels, faces, Path(file), annotate)
+            except OcccamError as error:
+                failed = True
+                output.complain(error)
+                if as_json:
+                    output.json_line({"file": file, "error": str(error)})
+                continue
+            faces = [replace(face, box=picture.in_original(face.box)) for face in faces]
+            if as_json:
+                output.json_line({"file": file, "faces": [face.as_json() for face in faces]})
+            else:
+                output.result(f"{file}: {'; '.join(map(_describe, faces)) or 'no face'}")
+    if failed:
+        raise typer.Exit(1)
+
+
+def _describe(face: Face) -> str:
+    covered = f", {' and '.join(face.covered)} covered" if face.covered else ""
+    return f"{face.name or 'unknown'} (score {face.score:z.1f}{covered})"
+
+
+def _make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise OcccamError(f"cannot make {folder}: {error.strerror}; give another folder") from None
+
+
+def _save_marked(pixels: Pixels, faces: list[Face], original: Path, folder: Path) -> None:
+    """Write the copy under the original's name, or a numbered one where that is taken."""
+    from occcam.overlay.marks import mark_faces
+    from occcam.overlay.saving import PICTURE_SUFFIXES, save_picture
+
+    suffix = original.suffix if original.suffix.lower() in PICTURE_SUFFIXES else ".jpg"
+    numbers = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
+    names = (folder / f"{original.stem}{number}{suffix}" for number in numbers)
+    mark_faces(pixels, faces)
+    save_picture(next(path for path in names if not os.path.lexists(path)), pixels)

@@ -1,3 +1,108 @@
+"""Seeing occcam at work: the overlay, and the demo."""
+
+from __future__ import annotations
+
+import os
+import signal
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from occcam.cli import output
+from occcam.errors import OcccamError
+from occcam.results import Frame
+
+if TYPE_CHECKING:
+    from occcam.daemon.feed import Feed
+
 app = typer.Typer()
+
+LIVE_VIDEO_RATE = 30
+_DEMO_STORY = (
+    "A portrait was enrolled in a temporary database. It was then shown moved and relit:",
+    "bare, in drawn sunglasses, in a drawn scarf, and beside a stranger.",
+    "The film is made from the enrolled picture, so this shows the pipeline, not its accuracy.",
+)
+
+
+@app.command(rich_help_panel="Watching")
+def watch(
+    source: Annotated[
+        str | None, typer.Option(help="A camera, video file or URL; by default, the camera.")
+    ] = None,
+    video: Annotated[
+        Path | None,
+        typer.Option("--output", help="Write a video (.mp4, .mkv, .avi, .webm), with no window."),
+    ] = None,
+) -> None:
+    """Show who is recognised and what is covered, live. Press q to stop. Nothing is logged.
+
+    Example: occcam watch --source clip.mp4 --output marked.mp4
+    """
+    from occcam import settings
+    from occcam.daemon.feed import open_feed
+    from occcam.overlay.saving import at_steady_rate, save_video
+    from occcam.overlay.window import Window
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if video is None:
+        with suppress(KeyboardInterrupt), Window("occcam") as window, open_feed(source) as feed:
+            for view in _views(feed):
+                if not window.show(view.pixels):
+                    break
+        return
+    with suppress(OSError):
+        if video.samefile(source or settings.load().camera or os.devnull):
+            raise OcccamError(f"{video} is the source itself; give --output another name")
+    with open_feed(source) as feed:
+        if feed.rate:
+            views = output.progress(_views(feed), "Drawing", feed.count)
+            save_video(video, (view.pixels for view in views), feed.rate)
+        else:
+            output.say(f"Recording to {video}. Press Ctrl-C to stop.")
+            with suppress(KeyboardInterrupt):
+                save_video(video, at_steady_rate(_views(feed), LIVE_VIDEO_RATE), LIVE_VIDEO_RATE)
+
+
+@app.command(rich_help_panel="Getting started")
+def demo(
+    file: Annotated[
+        Path, typer.Option("--output", metavar="FILE", help="The overlay, as a video or a picture.")
+    ] = Path("occcam-demo.mp4"),
+) -> None:
+    """See the whole pipeline at work on a portrait, with no camera, display or network.
+
+    Example: occcam demo --output demo.png
+    """
+    import tempfile
+
+    from occcam.demo import film
+    from occcam.demo.screening import contact_sheet, screen
+    from occcam.overlay.saving import PICTURE_SUFFIXES, save_picture, save_video
+    from occcam.report.text import log_table
+    from occcam.store import Store, log
+
+    with tempfile.TemporaryDirectory() as folder, Store(Path(folder, "demo.db")) as store:
+        views = output.progress(screen(store), "Watching", film.SCENES * film.SCENE_FRAMES)
+        if file.suffix.lower() in PICTURE_SUFFIXES:
+            save_picture(file, contact_sheet(views))
+        else:
+            save_video(file, views, film.RATE)
+        for line in (*_DEMO_STORY, ""):
+            output.result(line)
+        for line in log_table(log.read_visits(store, log.Selection()), [], store.people()):
+            output.result(line)
+    output.result("")
+    output.result(f"The overlay is in {file}. To try your own face: occcam setup")
+
+
+def _views(feed: Feed) -> Iterator[Frame]:
+    from occcam.overlay.view import View
+
+    view = None
+    for frame, faces in feed:
+        view = view or View(frame.pixels, feed.gallery.aligned)
+        yield Frame(view.draw(frame.pixels, faces, feed.trouble or ""), frame.time)

@@ -66,7 +66,8 @@ def _outline_weights(strips: int, rows: int, grid_shape: tuple[int, int], oval: 
     x = (strip + np.concatenate([along, along[::-1]])) / strips
     y = (row + np.repeat([0.28, 0.72], _POINTS_A_ROW)) / rows
     if oval:  # the aligned picture's corners lie beside the temples and the chin
-        x = 0.5 + (x - 0.5) * np.sqrt(1 - np.abs((y - 0.42) / 0.62) ** 3)
+        reach = np.sqrt(1 - np.abs((y - 0.42) / 0.62) ** 3) / 2
+        x = x.clip(0.5 - reach, 0.5 + reach)
     down, across = (
         np.maximum(1 - np.abs(share[..., None] * (count - 1) - np.arange(count)), 0)
         for share, count in zip((y, x), grid_shape, strict=True)

@@ -63,7 +63,7 @@ class Panel:
 
         ink = paint.HIDDEN if face.covered else paint.DIM
         if roomy:
-            visible = 1 - face.as_json()["occluded"]
+            visible = 1 - face.occluded
             self._write(card, f"{', '.join(face.covered) or 'nothing'} covered", 13, (8, 162), ink)
             self._write(card, f"matched on {visible:.0%} of the face", 13, (8, 184), paint.DIM)
         else:

@@ -1,14 +1,12 @@
 """Drawn pictures and video, as files that only their owner can read."""
 
-import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
 
 from occcam.errors import OcccamError
-from occcam.files import write_private
+from occcam.files import private_file, write_private
 from occcam.quiet import native_log_hidden
 from occcam.results import Frame, Pixels
 
@@ -27,7 +25,7 @@ def save_video(path: Path, pictures: Iterable[Pixels], fps: float) -> None:
         raise OcccamError(f"cannot write {path}: a video's name must end in {', '.join(CODECS)}")
     codec = cv2.VideoWriter.fourcc(*CODECS[path.suffix.lower()])
     writer, count, cut_short = cv2.VideoWriter(), 0, None
-    with _draft_of(path) as draft:
+    with private_file(path) as draft:
         try:
             for pixels in pictures:
                 if not count:
@@ -59,15 +57,3 @@ def at_steady_rate(frames: Iterable[Frame], fps: float) -> Iterator[Pixels]:
         while due <= frame.time + 0.5 / fps:
             yield frame.pixels
             due += 1 / fps
-
-
-@contextmanager
-def _draft_of(path: Path) -> Iterator[Path]:
-    try:
-        with tempfile.TemporaryDirectory(dir=path.absolute().parent) as folder:
-            draft = Path(folder, path.name)
-            draft.touch(0o600)
-            yield draft
-            draft.replace(path)
-    except OSError as error:
-        raise OcccamError(f"cannot write {path}: {error.strerror}; choose another place") from None

@@ -1,0 +1,1 @@
+"""A short made-up film, through the real pipeline, presence and log."""

@@ -1,0 +1,136 @@
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+from camera_server import CameraServer
+from support import json_lines, occcam, portrait, scene, swaying, write_clip
+
+from occcam import paths
+from occcam.cli import sitting
+from occcam.cli.enroll import guided_enrolment
+from occcam.errors import OcccamError
+from occcam.store import Store
+from occcam.training.occluders import dress
+
+EILEEN, GRACE = portrait("eileen"), portrait("grace")
+GROUP = scene((EILEEN, 180, 240, 0.6, 0), (GRACE, 470, 240, 0.5, 0))
+
+
+def saved(path, pixels):
+    path.write_bytes(cv2.imencode(".jpg", pixels)[1].tobytes())
+    return path
+
+
+def gallery():
+    with Store(paths.database()) as store:
+        return {person.name: store.picture(person.id) for person in store.people()}
+
+
+def refusal(*arguments):
+    """The one line with which an enrolment fails, having changed nothing."""
+    before = gallery()
+    done = occcam("enroll", *arguments, status=1)
+    assert (done.stdout, gallery()) == ("", before)
+    (line,) = done.stderr.splitlines()
+    return line
+
+
+def test_a_picture_then_a_taken_name_a_replacement_and_a_twin(tmp_path):
+    eileen, grace = saved(tmp_path / "e.jpg", EILEEN), saved(tmp_path / "g.jpg", GRACE)
+    assert occcam("enroll", "Zoe\u0308", "--image", eileen).stdout == "Enrolled Zoë\n"
+    first = gallery()["Zoë"]
+    assert "--replace" in refusal("zoë", "--image", grace)
+    assert "--twin" in refusal("Ada", "--image", eileen)
+    occcam("enroll", "../Ada", "--image", eileen, "--twin")
+    occcam("enroll", "Zoë", "--image", grace, "--replace")
+    assert set(gallery()) == {"Zoë", "../Ada"}
+    assert gallery()["Zoë"] != first
+
+
+@pytest.mark.parametrize("pixels", [scene(), GROUP], ids=["no face", "group"])
+def test_a_picture_without_exactly_one_face(tmp_path, pixels):
+    line = refusal("Ada", "--image", saved(tmp_path / "a.jpg", pixels))
+    assert "a.jpg: " in line
+    assert "face" in line
+
+
+def test_a_taken_name_fails_before_the_camera_opens(tmp_path):
+    occcam("enroll", "Ada", "--image", saved(tmp_path / "a.jpg", EILEEN))
+    with CameraServer(GRACE) as camera:
+        assert "--replace" in refusal("Ada", "--source", camera.url)
+        assert camera.connections == 0
+
+
+@pytest.mark.parametrize(
+    "arguments", [[], ["Ada", "--folder", "."], ["Ada", "--image", "a", "--source", "b"]]
+)
+def test_wrong_usage(arguments):
+    assert occcam("enroll", *arguments, status=2).stdout == ""
+
+
+def test_a_folder_with_stray_and_bad_files(tmp_path):
+    folder = tmp_path / "people"
+    (folder / "old.jpg").mkdir(parents=True)
+    shutil.copy(saved(folder / "李明.JPG", EILEEN), folder / "李明.png")
+    saved(folder / "Dr. O'Brien.jpeg", GRACE)
+    saved(folder / "party.jpg", GROUP)
+    saved(folder / "red\x1b[31m.jpg", GRACE)
+    for name in ("empty.jpg", "._李明.JPG", ".DS_Store", "notes.txt"):
+        (folder / name).touch()
+    done = occcam("enroll", "--folder", folder, "--replace", status=1)
+    assert set(gallery()) == {"李明", "Dr. O'Brien"}
+    refused = [line for line in done.stderr.splitlines() if line.startswith("occcam: ")]
+    expected = ["empty.jpg", "party.jpg", r"red\x1b[31m.jpg", "李明.png"]
+    assert [line.split(": ")[1] for line in refused] == [f"{folder}/{name}" for name in expected]
+
+
+def test_stray_files_alone_are_no_failure(tmp_path):
+    (tmp_path / "Thumbs.db").touch()
+    assert "no pictures" in refusal("--folder", tmp_path)
+    saved(tmp_path / "Ada.jpg", EILEEN)
+    assert "Thumbs.db" in occcam("enroll", "--folder", tmp_path).stderr
+
+
+def test_a_clip_gives_a_settled_sharp_uncovered_frame(tmp_path):
+    frames = list(swaying(EILEEN, 40))
+    frames[:20] = [cv2.convertScaleAbs(frames[n], alpha=(n + 4) / 24) for n in range(20)]
+    frames[30:] = [cv2.GaussianBlur(frame, (0, 0), 4) for frame in frames[30:]]
+    clip = write_clip(tmp_path / "a.avi", [*frames, *swaying(dress(EILEEN, "scarf"), 15)])
+    assert "blurred" in occcam("enroll", "Ada", "--source", clip).stderr
+
+    (tmp_path / "kept.jpg").write_bytes(gallery()["Ada"])
+    (found,) = json_lines(occcam("identify", "--json", tmp_path / "kept.jpg").stdout)
+    assert [(face["name"], face["covered"]) for face in found["faces"]] == [("Ada", [])]
+    x, y, width, height = found["faces"][0]["box"]
+    face = cv2.imread(str(tmp_path / "kept.jpg"))[y : y + height, x : x + width]
+    assert np.median(face) > 0.9 * np.median(EILEEN[160:330, 180:320])
+
+
+@pytest.mark.parametrize("cause", ["no face", "more than one face", "covered"])
+def test_a_clip_with_no_good_frame(tmp_path, cause):
+    masked = scene((dress(EILEEN, "sunglasses"), 320, 240, 0.7, 0))
+    pixels = {"no face": scene(), "more than one face": GROUP, "covered": masked}[cause]
+    assert cause in refusal("Ada", "--source", write_clip(tmp_path / "a.avi", [pixels] * 15))
+
+
+def test_a_camera_prompts_until_the_face_is_uncovered(monkeypatch):
+    said = []
+    with CameraServer(dress(EILEEN, "scarf"), rate=10) as camera:
+
+        def obey(line):
+            said.append(line)
+            if "is covered" in line:
+                camera.show(EILEEN)
+
+        monkeypatch.setattr(sitting.output, "say", obey)
+        guided_enrolment("Ada", camera.url)
+    assert sum("is covered" in line for line in said) == 1
+    assert list(gallery()) == ["Ada"]
+
+
+def test_a_camera_that_shows_nobody_is_given_up(monkeypatch):
+    monkeypatch.setattr(sitting, "PATIENCE", 1)
+    with CameraServer(EILEEN[300:], rate=10) as camera, pytest.raises(OcccamError, match="no face"):
+        guided_enrolment("Ada", camera.url)
+    assert not gallery()
