@@ -66,7 +66,7 @@ def test_each_command_is_documented_with_its_options_and_has_an_example(name):
     assert rows
     options = [parameter for parameter in COMMANDS[name].params if parameter.opts[0][0] == "-"]
     documented = {option for row in rows for option in re.findall(r"--[\w-]+", row.split("`")[1])}
-    assert documented == {option.opts[0] for option in options if not option.hidden}
+    assert documented == {(one.secondary_opts or one.opts)[0] for one in options if not one.hidden}
     parse(re.search(rf"Example: ({name}.*)", COMMANDS[name].help)[1])
 
 
