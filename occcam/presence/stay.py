@@ -14,7 +14,6 @@ BREAK = 3.0
 _LONGEST_GAP = 300.0
 _STEADY = 0.5  # seconds for which a new look must last to be a sighting
 _MASK_CHANGE = 0.2  # the share of rows that makes a new look, when the same parts are covered
-_LIKENESS = 1.5  # a score halfway to a name
 
 
 @dataclass(slots=True)
@@ -27,7 +26,7 @@ class Clock:
 
 
 def faces_camera(face: Face) -> bool:
-    return abs(face.yaw) <= 30 and abs(face.pitch) <= 25
+    return abs(face.yaw) <= 30 and -35 <= face.pitch <= 25  # a laptop looks up at people
 
 
 @dataclass(slots=True, eq=False)
@@ -76,7 +75,9 @@ class Stay:
         if face.track == self.face.track and self.seen_at < clock.watched:
             self.in_view += clock.step
             if faces_camera(face):
-                self.unknown_for += clock.step / (4 if self._excused(face) else 1)
+                # In a known person's place, a covered face gets longer to be named.
+                excused = face.covered and self.follows and self.follows.person
+                self.unknown_for += clock.step / (2 if excused else 1)
         self.face, self.seen_at, self.end = face, clock.watched, max(self.end, clock.time)
 
         look = Sighting(self.end, float(face.score), face.covered, face.mask)
@@ -105,13 +106,6 @@ class Stay:
         del self.sightings[:-1]
         self.saved_end = self.end
         return visit
-
-    def _excused(self, face: Face) -> bool:
-        """In a known person's place, a likeness or a covered face earns more time to be named."""
-        person = self.follows.person if self.follows else None
-        return person is not None and (
-            bool(face.covered) or (face.closest == person.name and face.score >= _LIKENESS)
-        )
 
 
 def _centre(box: Box) -> tuple[float, float]:

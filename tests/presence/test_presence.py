@@ -172,6 +172,11 @@ def test_a_stranger_in_the_seat_never_extends_the_visit(gap, looks):
     assert not room.when("onlooker")
 
 
+def test_a_lookalike_who_sits_down_briefly_is_a_stranger():
+    room = Room().show(3, face(1, "Ada")).show(1.2, face(2, score=2)).close()
+    assert room.rows == [("Ada", 0, 3), (None, 3, 4)]
+
+
 @pytest.mark.parametrize(("gap", "locks_at"), [(1, 324.7), (8, 73)])
 def test_a_face_that_never_turns_round_cannot_keep_the_screen_unlocked(gap, locks_at):
     room = Room(3, owner="Ada").show(5, face(1, "Ada")).show(gap).show(400, face(2, yaw=60))
