@@ -3,7 +3,7 @@
 import math
 from collections import Counter, deque
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import cv2
@@ -18,7 +18,7 @@ MAX_HIDDEN = 0.25  # leaves room for a fringe
 MIN_SHARPNESS = 1.75  # what is left under a blur of a fiftieth of the face's width
 SETTLING_TIME, MAX_DRIFT = 0.4, 0.04
 GATHERING_TIME = 1.5
-MIN_GOOD_FRAMES = 3
+MIN_GOOD_FRAMES, MAX_SHOTS = 3, 48
 
 
 class Problem(NamedTuple):
@@ -41,15 +41,37 @@ COVERED = Problem("the face is covered", "uncover the eyes, nose and mouth")
 BLURRED = Problem("the face is blurred", "hold still, or wipe the lens")
 
 
+class _Shot(NamedTuple):
+    quality: float
+    grey: Pixels
+    pixels: Pixels
+
+
 @dataclass
 class _Sitting:
-    """The good frames of one followed face, and the best of them."""
+    """The good frames of one followed face."""
 
     track: int | None = None
-    frames: int = 0
     seconds: float = 0
-    quality: float = -math.inf
-    pixels: Pixels | None = None
+    shots: list[_Shot] = field(default_factory=list)
+    _passed: int = 0
+    _stride: int = 1
+
+    def add(self, pixels: Pixels, face: Face, seconds: float) -> None:
+        """Keep shots spread evenly over the sitting, however long it lasts."""
+        self.seconds += seconds
+        if self._passed % self._stride == 0:
+            self.shots.append(_Shot(_quality(face), _grey(face), _around(face.box, pixels)))
+        self._passed += 1
+        if len(self.shots) > MAX_SHOTS:
+            self.shots, self._stride = self.shots[::2], 2 * self._stride
+
+    def best(self) -> Pixels:
+        """A blink or a passing hand escapes the other tests, but is unlike the usual look."""
+        looks = np.array([shot.grey / shot.grey.mean() for shot in self.shots])
+        oddness = np.sqrt(np.square(looks - np.median(looks, axis=0)).mean(axis=(1, 2)))
+        merit = [shot.quality for shot in self.shots] - 4 * oddness
+        return self.shots[int(np.argmax(merit))].pixels
 
 
 class Guide:
@@ -57,6 +79,7 @@ class Guide:
         self.problems: Counter[Problem] = Counter()
         self.moved_on = False
         """True once the face that gave enough good frames has left: the next may be another's."""
+        self._good_frames = 0
         self._current = self._longest = _Sitting()
         self._exposures: deque[tuple[float, float]] = deque()
 
@@ -64,10 +87,10 @@ class Guide:
     def progress(self) -> float:
         """From 0 to 1, where there have been enough good frames to choose from."""
         sitting = self._current
-        return min(sitting.seconds / GATHERING_TIME, sitting.frames / MIN_GOOD_FRAMES, 1)
+        return min(sitting.seconds / GATHERING_TIME, len(sitting.shots) / MIN_GOOD_FRAMES, 1)
 
     def consider(self, frame: Frame, faces: Sequence[Face]) -> Problem | None:
-        """Keep the frame if it is the best yet, or say what is wrong with it."""
+        """Keep the frame if it is good, or say what is wrong with it."""
         elapsed = frame.time - self._exposures[-1][0] if self._exposures else 0
         settled = self._exposure_settled(frame)
         subject = _subject(faces, frame.pixels)
@@ -81,8 +104,10 @@ class Guide:
 
     def best(self) -> Pixels:
         """The best frame, cut down to its subject. Raises the commonest problem if none is good."""
-        if self._longest.pixels is not None and self._longest.frames >= MIN_GOOD_FRAMES:
-            return self._longest.pixels
+        # One of two people may drop out of sight for a moment, which does not make them one.
+        alone = self.progress == 1 or self._good_frames > self.problems[CROWD]
+        if alone and self._good_frames >= MIN_GOOD_FRAMES:
+            return self._longest.best()
         problem = max(self.problems, key=self.problems.__getitem__, default=NO_FACE)
         raise OcccamError(f"nobody was enrolled, because {problem}")
 
@@ -92,12 +117,9 @@ class Guide:
                 self.moved_on = True
                 return
             self._current = _Sitting(face.track)
-        sitting = self._current
-        sitting.frames += 1
-        sitting.seconds += elapsed
-        if (quality := _quality(face)) > sitting.quality:
-            sitting.quality, sitting.pixels = quality, _around(face.box, pixels)
-        self._longest = max(sitting, self._longest, key=lambda each: each.seconds)
+        self._good_frames += 1
+        self._current.add(pixels, face, elapsed)
+        self._longest = max(self._current, self._longest, key=lambda each: each.seconds)
 
     def _exposure_settled(self, frame: Frame) -> bool:
         recent = self._exposures
@@ -110,18 +132,17 @@ class Guide:
 
 
 def _subject(faces: Sequence[Face], pixels: Pixels) -> Face | Problem:
-    """The face that is meant, leaving out those at the picture's edge or far behind."""
+    """The face that is meant, leaving out those far behind or cut off by the picture's side."""
     if not faces:
         return NO_FACE
     widest = max(face.box.width for face in faces)
     near = [face for face in faces if face.box.width > 0.6 * widest]
-    if len(near) > 1:
-        width = pixels.shape[1]
-        near = [face for face in near if 0.15 < (face.box.x + face.box.width / 2) / width < 0.85]
-    if len(near) != 1:
+    height, width = pixels.shape[:2]
+    whole = [face for face in near if face.box.overlap(Box(0, 0, width, height)) > 0.95]
+    inward = [face for face in near if 0.1 < (face.box.x + face.box.width / 2) / width < 0.9]
+    if len({face.box for face in whole + inward}) > 1:
         return CROWD
-    whole = Box(0, 0, pixels.shape[1], pixels.shape[0])
-    return near[0] if near[0].box.overlap(whole) > 0.95 else AT_EDGE
+    return whole[0] if whole else AT_EDGE
 
 
 def _fault_of(face: Face) -> Problem | None:

@@ -33,6 +33,8 @@ def chosen(chooser):
     [
         ([], guide.NO_FACE),
         ([GOOD, replace(GOOD, box=Box(400, 180, 90, 110))], guide.CROWD),
+        ([GOOD, replace(GOOD, box=Box(5, 180, 90, 110))], guide.CROWD),
+        ([GOOD, replace(GOOD, box=Box(400, 400, 140, 160))], guide.CROWD),
         ([replace(GOOD, box=Box(-30, 180, 100, 120))], guide.AT_EDGE),
         ([replace(GOOD, box=Box(270, 180, 30, 36))], guide.SMALL),
         ([replace(GOOD, aligned=SHARP // 10)], guide.DARK),
@@ -82,6 +84,19 @@ def test_the_one_best_frame_is_kept(worse):
     assert (problems[-1], chosen(chooser)) == (None, 25)
 
 
+def test_a_sharp_passing_hand_that_the_mask_misses_is_not_kept():
+    touched = SHARP.copy()
+    touched[40:100, :40] = np.random.default_rng(0).integers(60, 255, (60, 40, 1))
+    chooser, _ = film([[GOOD]] * 25 + [[replace(GOOD, aligned=touched)]] * 4 + [[GOOD]] * 5)
+    assert chosen(chooser) not in range(25, 29)
+
+
+def test_a_long_clip_keeps_few_frames_from_all_its_length():
+    soft = replace(GOOD, aligned=cv2.GaussianBlur(SHARP, (0, 0), 0.8))
+    chooser, _ = film([[soft]] * 200 + [[GOOD]] * 10 + [[soft]] * 40)
+    assert chosen(chooser) in range(200, 210)
+
+
 @pytest.mark.parametrize("fps", [5, 10, 30, 60])
 def test_no_frame_is_taken_while_exposure_ramps_up(fps):
     levels = [*range(20, 120, 5), *[120] * 40]
@@ -94,6 +109,12 @@ def test_one_lucky_frame_is_not_enough():
     covered = [replace(GOOD, covered=("mouth",))]
     with pytest.raises(OcccamError, match="covered"):
         film([covered] * 20 + [[GOOD]] + [covered] * 20)[0].best()
+
+
+def test_a_moment_alone_does_not_choose_between_two_people():
+    pair = [GOOD, replace(GOOD, box=Box(400, 180, 90, 110), track=2)]
+    with pytest.raises(OcccamError, match="more than one"):
+        film([pair] * 20 + [[GOOD]] * 5 + [pair] * 20)[0].best()
 
 
 def test_whoever_comes_next_in_a_clip_is_not_enrolled_instead():

@@ -23,7 +23,7 @@ app = typer.Typer()
 LIVE_VIDEO_RATE = 30
 _DEMO_STORY = (
     "A portrait was enrolled in a temporary database. It was then shown moved and relit:",
-    "bare, in drawn sunglasses, in a drawn scarf, and beside a stranger.",
+    "bare, in a drawn scarf, in drawn sunglasses, and beside a stranger.",
     "The film is made from the enrolled picture, so this shows the pipeline, not its accuracy.",
 )
 

@@ -28,9 +28,9 @@ def film(start: float) -> Iterator[tuple[str, Frame]]:
     sunglasses, scarf = (dress(bare, kind, seed=8) for kind in ("sunglasses", "scarf"))
     scenes = [
         ("Enrolled from one picture, now moved and relit", bare, None),
-        ("Drawn sunglasses: the shaded rows are left out", sunglasses, None),
-        ("A drawn scarf: matched on what is left", scarf, None),
-        ("A stranger stays unknown", scarf, stranger),
+        ("A drawn scarf: the shaded rows are left out", scarf, None),
+        ("Drawn sunglasses: matched on what is left", sunglasses, None),
+        ("Named in drawn sunglasses; a stranger stays unknown", sunglasses, stranger),
     ]
     for index in range(SCENES * SCENE_FRAMES):
         caption, sitter, visitor = scenes[index // SCENE_FRAMES]

@@ -16,8 +16,8 @@ def test_the_sitter_is_named_throughout_and_the_stranger_is_not(tmp_path):
     assert sitter.end - sitter.start > 10
     looks = [sighting.covered for sighting in sitter.sightings]
     assert looks[0] == ()
-    assert ("eyes",) in looks
-    assert "mouth" in looks[-1]
+    assert any("mouth" in look for look in looks)
+    assert looks[-1] == ("eyes",)
 
 
 def test_the_command_ends_in_the_log_and_a_video_and_touches_no_database(tmp_path):
