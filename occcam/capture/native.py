@@ -17,7 +17,7 @@ def prepare() -> None:
     cv2.setNumThreads(1)  # its pool spins between frames
     # The decoders' complaints about a damaged frame tell a user nothing.
     os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"
-    cv2.setLogLevel(0)  # type: ignore[attr-defined]
+    cv2.setLogLevel(0)
     # libjpeg has no switch, and warns of every frame from some webcams. It writes to C's
     # `stderr` stream, so replacing that spares Python's own and that of child processes.
     libc = ctypes.CDLL(None)

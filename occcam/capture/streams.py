@@ -123,7 +123,7 @@ def _is_mjpeg(response: HTTPResponse) -> bool:
 
 
 class _SameHostRedirects(web.HTTPRedirectHandler):
-    def redirect_request(self, request: web.Request, *details: Any) -> web.Request | None:  # type: ignore[override]
+    def redirect_request(self, request: web.Request, *details: Any) -> web.Request | None:
         if urlsplit(details[-1]).hostname != urlsplit(request.full_url).hostname:
             return None
         return super().redirect_request(request, *details)

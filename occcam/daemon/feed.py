@@ -87,7 +87,7 @@ def open_feed(
             return stack.enter_context(closing(Analyst(people, settings.error_rate, live=live)))
 
         if sources.is_live(source) and (stream := _daemons_stream(source, stack)):
-            yield Feed(gallery(), _from_daemon(stream))
+            yield Feed(people := gallery(), _from_daemon(stream, people))
         elif (source := source or settings.camera) and not sources.is_live(source):
             clip = stack.enter_context(closing(Clip(Path(source))))
             analyse = analyst(people := gallery(), live=False).analyse
@@ -114,10 +114,12 @@ def _daemons_stream(source: str | None, stack: ExitStack) -> BufferedIOBase | No
     return None
 
 
-def _from_daemon(stream: BufferedIOBase) -> Iterator[Result | _Trouble]:
+def _from_daemon(stream: BufferedIOBase, gallery: Gallery) -> Iterator[Result | _Trouble]:
     while True:
         message = client.reply(stream)
         if "faces" in message:
+            with suppress(OcccamError):  # a locked database
+                gallery.refresh()
             yield frames.unpack(message, stream)
         else:
             yield _Trouble(message["state"], message["detail"]) if message["detail"] else _WAITING

@@ -28,8 +28,6 @@ PAUSED = "paused"
 
 # Seconds from one analysed frame to the next, when no client is taking frames.
 EMPTY_INTERVAL, SETTLED_INTERVAL, HURRIED_INTERVAL = 0.25, 0.19, 0.06
-HURRY_TIME = 3.0
-"""A face that is still undecided after this long is turned away, and haste will not help."""
 BLINK_TIME = 1.5
 """A longer wait for a frame counts as unwatched, even if it ends before it is a fault."""
 
@@ -50,9 +48,9 @@ class Daemon:
         self._lifetime, self._tell = lifetime, tell
         self._state, self._detail = WATCHING, ""
         self._requests: SimpleQueue[tuple[float, threading.Event]] = SimpleQueue()
-        self._paused_until = self._hurry_until = 0.0
+        self._paused_until = 0.0
         self._waiting_since = math.inf
-        self._tracks: set[int] = set()
+        self._occupied = False
         self._frame_times: deque[float] = deque(maxlen=20)
         self._server = Server(socket_path, self)
 
@@ -121,9 +119,9 @@ class Daemon:
     def _interval(self) -> float:
         if self._server.viewed:
             return 0
-        if clock() < self._hurry_until and not self._recorder.analyst.settled:
+        if not self._recorder.analyst.settled:
             return HURRIED_INTERVAL
-        return SETTLED_INTERVAL if self._tracks else EMPTY_INTERVAL
+        return SETTLED_INTERVAL if self._occupied else EMPTY_INTERVAL
 
     def _watch(self, frame: Frame) -> None:
         if self._state != WATCHING:
@@ -135,10 +133,7 @@ class Daemon:
         faces, events = self._recorder.see(frame, time.time())
         self._server.show(frame, faces)
         self._frame_times.append(frame.time)
-        tracks = {face.track for face in faces}
-        if tracks - self._tracks:
-            self._hurry_until = frame.time + HURRY_TIME
-        self._tracks = tracks
+        self._occupied = bool(faces)
         for event in events:
             self._announce(event)
 

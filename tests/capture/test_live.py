@@ -208,10 +208,9 @@ def test_a_login_is_used_and_never_shown():
     ],
 )
 def test_no_failure_shows_a_password(url, capfd):
-    with socket.create_server(("127.0.0.1", 0)) as rude:
-        threading.Thread(target=lambda: rude.accept()[0].close(), daemon=True).start()
-        with pytest.raises(OcccamError) as failure:
-            Live(url.format(rude.getsockname()[1])).first()
+    with socket.socket() as deaf, pytest.raises(OcccamError) as failure:
+        deaf.bind(("127.0.0.1", 0))
+        Live(url.format(deaf.getsockname()[1])).first()
     assert "hunter2" not in str(failure.value)
     assert capfd.readouterr() == ("", "")
 

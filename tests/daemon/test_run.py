@@ -17,7 +17,6 @@ import numpy as np
 import pytest
 from camera_server import CameraServer
 from daemon_process import Command, daemon, eventually
-from occcam.gallery import Gallery
 from support import OCCCAM, json_lines, occcam, portrait, scene, swaying, write_clip
 
 from occcam import paths
@@ -25,6 +24,7 @@ from occcam.control import client, protocol
 from occcam.daemon import feed as feed_module
 from occcam.daemon.feed import open_feed
 from occcam.errors import OcccamError
+from occcam.gallery import Gallery
 from occcam.store import Store
 
 EMPTY = scene()
@@ -186,11 +186,12 @@ def test_commands_share_the_daemons_frames_and_it_learns_of_new_people(camera):
         assert run.next("arrived")["name"] is None
         occcam("enroll", "Grace")
         assert run.next("identified")["name"] == "Grace"
-        occcam("rename", "Grace", "Amazing Grace")
-        run.until(lambda: client.status()["present"] == ["Amazing Grace"])
         with open_feed(camera.url) as feed:
+            occcam("rename", "Grace", "Amazing Grace")
+            run.until(lambda: client.status()["present"] == ["Amazing Grace"])
             results = iter(feed)
             eventually(lambda: [face.name for face in next(results)[1]] == ["Amazing Grace"])
+            assert feed.gallery.aligned("Amazing Grace") is not None
             assert (feed.live, feed.trouble, len(camera.viewers)) == (True, None, 1)
             camera.unplugged = True
             frame, faces = eventually(lambda: (result := next(results)) and feed.trouble and result)
