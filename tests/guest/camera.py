@@ -50,11 +50,13 @@ class Camera:
     def show(self, clip):
         self._stop_player()
         self._player = subprocess.Popen(
-            f"exec v4l2-ctl -d {OUTPUT} --stream-out-mmap --stream-loop"
+            f"exec v4l2-ctl -d {OUTPUT} --stream-out-mmap=16 --stream-loop"
             f" --stream-from {self._folder / clip} &>/dev/null",
             shell=True,
             executable="bash",
         )
+        # vivid shows noise whenever the player falls behind.
+        shell(f"sudo chrt --fifo --pid 10 {self._player.pid}")
 
     def _stop_player(self):
         if self._player:
