@@ -13,10 +13,9 @@ from occcam.faces.finder import Finder
 from occcam.faces.landmarks import Landmarks
 from occcam.faces.resampling import cut
 from occcam.reader import Reader, verifier_crop
-from occcam.recognition.calibration import levelled
 from occcam.recognition.model import built_in
 from occcam.recognition.occlusion import covered
-from occcam.recognition.scoring import Probe, own_scores
+from occcam.recognition.scoring import Probe, match
 from occcam.recognition.verifier import EMBEDDING, Verifier
 from occcam.records import Person
 from occcam.results import Array, Pixels
@@ -117,7 +116,7 @@ class Gallery:
         return f"{self._model_hash}+sface"
 
     def _refuse_double(self, name: str, probe: Probe) -> None:
-        scores = levelled(own_scores(self.model, probe, self.templates))
+        scores = match(self.model, probe, self.templates).scores(self.model).levelled()
         for index in np.flatnonzero(scores > _SAME_PERSON):
             if (other := self.people[index].name) != name:
                 raise OcccamError(

@@ -7,7 +7,7 @@ from occcam.faces.landmarks import Landmarks, five_points
 from occcam.faces.resampling import cut, fit_similarity
 from occcam.recognition import features, verifier
 from occcam.recognition.model import OUTLINE_AXES, Model, affine, look
-from occcam.recognition.scoring import Probe
+from occcam.recognition.scoring import Probe, circumstances
 from occcam.results import Array, Pixels
 
 
@@ -45,7 +45,9 @@ class Reader:
         return reading, self.probe(reading, reading.chances > 0.5, face)
 
     def probe(self, reading: Reading, hidden: Array, face: Landmarks) -> Probe:
-        return Probe.of(self.model, reading.rows, reading.look, hidden, face.pose)
+        signature = self.model.matcher.sign(reading.rows, hidden)
+        room = affine(reading.look, self.model.room)
+        return Probe(signature, room, circumstances(hidden, face.pose))
 
 
 def verifier_crop(aligner: Aligner, pixels: Pixels, placement: Array) -> Pixels:

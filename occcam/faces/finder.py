@@ -88,7 +88,7 @@ class Finder:
             side = detector.side
             found = detector(cut(pixels, face.region(side, margin), (side, side)))
             central = [
-                each for each in found if np.abs(each.centre / side - 0.5).max() < 0.4 / margin
+                each for each in found if np.abs(each.centre / side - 0.5).max() < 0.6 / margin
             ]
             belief += max((each.score for each in central), default=0)
             if belief > _BELIEVED:

@@ -9,8 +9,8 @@ from occcam.pipeline.opinions import Opinions
 from occcam.pipeline.position import Position
 from occcam.pipeline.search import Search
 from occcam.pipeline.track import Track
-from occcam.recognition.calibration import chosen, levelled, threshold
-from occcam.recognition.scoring import fused_scores, own_scores
+from occcam.recognition.calibration import chosen
+from occcam.recognition.scoring import match
 from occcam.results import Face, Frame, Pixels
 
 MAX_FACES = 4
@@ -93,12 +93,8 @@ class Pipeline:
     def _identify(self, pixels: Pixels, face: Landmarks) -> Face:
         gallery, box = self._gallery, face.box
         reading, probe = gallery.reader.still(pixels, face)
-        opinion = self._opinions and self._opinions.ask(pixels, reading.placement, probe).result()
-        own = own_scores(gallery.model, probe, gallery.templates)
-        scores = levelled(fused_scores(gallery.model, own, opinion, probe.circumstances))
-        entry = (
-            chosen(scores, threshold(self._error_rate, len(scores)))
-            if probe.nameable(box)
-            else None
-        )
+        cosines = self._opinions and self._opinions.ask(pixels, reading.placement).result()
+        found = match(gallery.model, probe, gallery.templates)
+        scores = found.scores(gallery.model, cosines).levelled()
+        entry = chosen(scores, self._error_rate) if probe.nameable(box) else None
         return as_face(gallery, face, box, reading, reading.chances > 0.5, scores, entry, 0)

@@ -8,7 +8,6 @@ from typing import TypeVar
 from occcam import paths
 from occcam.gallery import Gallery
 from occcam.reader import verifier_crop
-from occcam.recognition.scoring import Probe, opinion_scores
 from occcam.recognition.verifier import Verifier
 from occcam.results import Array, Pixels
 
@@ -32,17 +31,11 @@ class Opinions:
         embed = self._gallery.embedder()
         self._embeddings = self._submit(lambda: embed(self._verifier))
 
-    def ask(self, pixels: Pixels, placement: Array, probe: Probe) -> Future[Array]:
-        """The verifier's score for each person."""
-        model, templates, embeddings = (
-            self._gallery.model,
-            self._gallery.templates,
-            self._embeddings.result(),
-        )
+    def ask(self, pixels: Pixels, placement: Array) -> Future[Array]:
+        """The face's cosine to each person."""
+        embeddings = self._embeddings.result()
         crop = verifier_crop(self._gallery.reader.aligner, pixels, placement)
-        return self._submit(
-            lambda: opinion_scores(model, probe, templates, embeddings @ self._verifier(crop))
-        )
+        return self._submit(lambda: embeddings @ self._verifier(crop))
 
     def close(self) -> None:
         self._worker.shutdown(wait=False, cancel_futures=True)

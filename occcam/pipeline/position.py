@@ -17,11 +17,14 @@ class Position:
     def __init__(self, finder: Finder, reader: Reader, frame: Frame, face: Landmarks) -> None:
         self._finder, self._reader = finder, reader
         self._confirmed = frame.time
+        self.unbroken = False
+        """Whether most of the face's pixels were followed into this frame."""
         self._anchor(frame, face)
 
     def advance(self, frame: Frame) -> bool:
         """Move to where the face is in this frame, and tell whether it is still there."""
         motion, share = self._follower.follow(frame.pixels)
+        self.unbroken = share >= _PATIENCE[0][0]
         patience = next((seconds for least, seconds in _PATIENCE if share >= least), 0)
         if patience:
             self.face, self.placement = self._meshed.moved(motion), carried(self._placed, motion)

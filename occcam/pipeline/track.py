@@ -9,15 +9,16 @@ from occcam.pipeline.faces import as_face
 from occcam.pipeline.opinions import Opinions
 from occcam.pipeline.position import Position
 from occcam.reader import Reading
-from occcam.recognition.calibration import threshold
+from occcam.recognition.calibration import chosen
 from occcam.recognition.evidence import Appearance, Evidence
 from occcam.recognition.occlusion import SteadyMask
-from occcam.recognition.scoring import Probe, own_scores
+from occcam.recognition.scoring import Match, Probe, match
 from occcam.records import Person
 from occcam.results import Array, Face, Frame
 
-_SAME_LOOK = 0.42  # the likeness to the last moments below which this is another face
-_LONGEST_STEP = 0.2  # seconds that one frame may stand for
+# The likeness to the last moments below which a face is another: a name needs the more.
+_SAME_NAMED, _SAME_UNNAMED = 0.42, 0.25
+_STEP = 0.02, 0.2  # the seconds that one frame may stand for
 _TURNED = 0.35  # past this turn, 2DPCA's doubts do not count against a name
 _UNDECIDED = 2.0
 _FIRST_WAIT, _NAMED_WAIT, _CHANGE_WAIT, _LONGEST_WAIT = 0.25, 8.0, 4.0, 15.0  # between opinions
@@ -52,24 +53,25 @@ class Track:
 
     def observe(self, frame: Frame, opinions: Opinions | None, *, interrupted: bool) -> Face:
         gallery, face = self._gallery, self.position.face
-        seconds = min(max(frame.time - self.last_seen, 0.02), _LONGEST_STEP)
+        seconds = min(max(frame.time - self.last_seen, _STEP[0]), _STEP[1])
         self.last_seen = frame.time
         reading = gallery.reader.read(frame.pixels, self.position.placement)
         hidden = self._mask.update(reading.chances, seconds)
         # What has only just been hidden is left out at once; the steady mask follows.
         probe = gallery.reader.probe(reading, hidden | (reading.chances > 0.5), face)
-        own = own_scores(gallery.model, probe, gallery.templates)
-        if self._replaced(probe, own, seconds, interrupted=interrupted):
+        found = match(gallery.model, probe, gallery.templates)
+        if self._appearance and self._continues(self._appearance, probe, found, interrupted):
+            self._appearance.update(probe.signature, seconds)
+        else:
             self._start_afresh()
-            self._mask = SteadyMask()
-            hidden = self._mask.update(reading.chances, seconds)
+            self._appearance = Appearance(probe.signature)
         box = face.box
         if gallery.people:
             worth = max(1 - probe.turn, 0.2) if probe.nameable(box) else 0
             if opinions and worth:
                 self._consult(opinions, frame, reading, probe, urgent=interrupted)
             self._evidence.add(
-                own, probe, seconds, 0 if self._person and probe.turn > _TURNED else worth
+                found, seconds, 0 if self._person and probe.turn > _TURNED else worth
             )
             self._decide(verified=opinions is None or self._evidence.has_opinion)
         return as_face(
@@ -81,18 +83,19 @@ class Track:
         self._person: Person | None = None
         self.forget()
 
-    def _replaced(self, probe: Probe, own: Array, seconds: float, *, interrupted: bool) -> bool:
-        """Whether another face has taken this one's place. If in doubt after a break, it has."""
-        if self._appearance is None:
-            self._appearance = Appearance(probe.signature)
+    def _continues(self, before: Appearance, probe: Probe, found: Match, interrupted: bool) -> bool:
+        """Whether this is still the same face. If in doubt after a break, it is not."""
+        if self.position.unbroken:
+            return True
+        likeness = before.likeness(probe.signature)
+        if likeness is None:
+            return not interrupted
+        if likeness > _SAME_NAMED:
+            return True
+        # It looks different. The frame's own name may still vouch for it, or tell against it.
+        if chosen(found.scores(self._gallery.model).levelled(), self._error_rate) != self._entry:
             return False
-        likeness = self._appearance.likeness(probe.signature)
-        same = not interrupted if likeness is None else likeness > _SAME_LOOK
-        if same or (self._entry is not None and own[self._entry] > threshold(self._error_rate, 1)):
-            self._appearance.update(probe.signature, seconds)
-            return False
-        self._appearance = Appearance(probe.signature)
-        return True
+        return self._entry is not None or likeness > _SAME_UNNAMED
 
     def _consult(
         self, opinions: Opinions, frame: Frame, reading: Reading, probe: Probe, *, urgent: bool
@@ -106,7 +109,7 @@ class Track:
             or (view > self._asked_view + _BETTER_VIEW and not self._person)
         )
         if due and not self._asking:
-            self._asking = opinions.ask(frame.pixels, reading.placement, probe)
+            self._asking = opinions.ask(frame.pixels, reading.placement)
             self._wait = min(2 * self._wait, _LONGEST_WAIT) if waited < math.inf else self._wait
             self._asked, self._asked_view, self._asked_covered = frame.time, view, covered
         if self._asking and self._asking.done():

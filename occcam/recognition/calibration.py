@@ -1,65 +1,80 @@
-"""One scale for every score: standard deviations above a stranger seen in the same room."""
+"""One scale for every score: standard deviations above a stranger seen by the same camera."""
 
 from dataclasses import dataclass
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
 from occcam.results import Array
 
-LEAST_SEEN = 0.2
-"""The share of what tells people apart that must be visible for a name."""
-LEAST_WIDTH = 36
-"""Pixels across a face, for a name."""
-
 _LEAD = 0.7  # by which the closest person must beat the next
-_SPARE_PEOPLE = 30  # a small gallery is held to a stricter rate than the one that was set
-_ROOM_PRIOR = 6  # so many enrolled people say half of what there is to know about their room
+_SPARE_PEOPLE = 10  # a small gallery is held to a stricter rate than the one that was set
+_ROOM_PRIOR = 3  # so many others enrolled in a room say half of what there is to know about it
+
+
+class Scores(NamedTuple):
+    """One face against each person enrolled.
+
+    A light and a camera that two pictures share raise their likeness, whoever is in them.
+    """
+
+    values: Array
+    expected: Array
+    """The value that the rooms alone predict for a stranger."""
+    doubts: Array
+    """How far strangers spread about that prediction, beyond 1."""
+
+    def levelled(self) -> Array:
+        """The final scores. Others enrolled in the closest person's room refine the prediction."""
+        if not len(self.values):
+            return self.values
+        best = self.values.argmax()
+        witnesses = np.minimum((self.doubts + 0.1) / (self.doubts[best] + 0.1), 1)
+        witnesses[best] = 0
+        count = witnesses.sum() + _ROOM_PRIOR
+        shared = max((witnesses @ self.values + _ROOM_PRIOR * self.expected[best]) / count, 0)
+        final: Array = (self.values - shared) / (1 + self.doubts[best] * _ROOM_PRIOR / count)
+        return final
+
+    def without(self, entry: int) -> "Scores":
+        return Scores._make(np.delete(each, entry) for each in self)
 
 
 @dataclass(frozen=True)
 class Scale:
-    """Makes a raw likeness standard normal for strangers."""
+    """What strangers' likeness is, given how much is `seen` and how far it is the `same_room`."""
 
     centre: Array
-    """Strangers' mean likeness: a constant, then terms in `seen` and in `same_room`."""
     spread: Array
-    raw: Array
-    standard: Array
-    """`raw` to `standard` is a table that corrects for the heavy tail of lookalikes."""
+    doubt: float
 
-    def __call__(self, likeness: Array, seen: Array | float, same_room: Array | float) -> Array:
-        scores: Array = np.interp(self.residual(likeness, seen, same_room), self.raw, self.standard)
-        return scores
-
-    def residual(self, likeness: Array, seen: Array | float, same_room: Array | float) -> Array:
+    def __call__(self, likeness: Array, seen: Array | float, same_room: Array) -> Scores:
         centre = self.centre[0] + self.centre[1] * seen + self.centre[2] * same_room
-        residual: Array = (likeness - centre) / (self.spread[0] + self.spread[1] * seen)
-        return residual
+        spread = self.spread[0] + self.spread[1] * seen
+        return Scores(likeness / spread, centre / spread, self.doubt * same_room)
 
 
 @dataclass(frozen=True)
 class Fusion:
     """Weighs the verifier's score against 2DPCA's, by how the face is turned and covered."""
 
-    opinion: Scale
+    opinion: Array
+    """The mean and the spread of strangers' cosines."""
     weights: Array
-    """2 x 3: the weights of 2DPCA and of the verifier, linear in `circumstances`."""
-    fused: Scale
+    """2DPCA's weight, the verifier's being 1, is linear in a probe's `circumstances`."""
 
-    def mix(self, own: Array, opinion: Array, circumstances: Array) -> Array:
-        mine, theirs = np.maximum(self.weights @ circumstances, 1e-3)
-        mixed: Array = (mine * own + theirs * opinion) / np.hypot(mine, theirs)
+    def __call__(self, own: Array, cosines: Array, circumstances: Array) -> Array:
+        weight = np.maximum(self.weights @ circumstances, 0)
+        opinion = (cosines - self.opinion[0]) / self.opinion[1]
+        mixed: Array = (weight * own + opinion) / np.hypot(weight, 1)
         return mixed
 
 
-def above_cohort(query: Array, known: Array, cohort: Array) -> Array:
-    """Likeness to the known faces, in standard deviations of likeness to a fixed crowd."""
-    crowd = cohort @ query
-    crowd_mean = crowd.sum() / len(crowd)
-    crowd -= crowd_mean
-    above: Array = (known @ query - crowd_mean) / (np.sqrt(crowd @ crowd / len(crowd)) + 1e-6)
-    return above
+@dataclass(frozen=True)
+class Verified:
+    fusion: Fusion
+    scale: Scale
 
 
 def threshold(error_rate: float, enrolled: int) -> float:
@@ -67,20 +82,8 @@ def threshold(error_rate: float, enrolled: int) -> float:
     return -NormalDist().inv_cdf(error_rate / (enrolled + _SPARE_PEOPLE))
 
 
-def levelled(scores: Array) -> Array:
-    """A face that is like everyone enrolled shares only their camera: take that likeness off."""
-    others = len(scores) - 1
-    if others < 1:
-        return scores
-    shared = (scores.sum() - scores.max()) / (others + _ROOM_PRIOR)
-    result: Array = scores - max(shared, 0)
-    return result
-
-
-def chosen(scores: Array, least: float) -> int | None:
+def chosen(final: Array, error_rate: float) -> int | None:
     """The entry to name: one that passes the threshold, well ahead of any other."""
-    if not len(scores):
+    if not len(final) or final.max() < threshold(error_rate, len(final)):
         return None
-    best = int(scores.argmax())
-    alone = np.count_nonzero(scores > scores[best] - _LEAD) == 1
-    return best if scores[best] >= least and alone else None
+    return int(final.argmax()) if np.count_nonzero(final > final.max() - _LEAD) == 1 else None

@@ -5,10 +5,10 @@ from collections import deque
 
 import numpy as np
 
-from occcam.recognition.calibration import chosen, levelled, threshold
+from occcam.recognition.calibration import chosen
 from occcam.recognition.matching import Signature
 from occcam.recognition.model import Model
-from occcam.recognition.scoring import Probe, fused_scores
+from occcam.recognition.scoring import Match
 from occcam.results import Array
 
 _HORIZON = 0.7  # seconds of good frames that the mean reaches back
@@ -20,35 +20,33 @@ _RECALL = 0.3  # seconds over which a track's appearance is averaged
 
 
 class Evidence:
-    """Running means of a face's scores against one gallery."""
+    """The running mean of a face's matches against one gallery."""
 
     def __init__(self, model: Model, enrolled: int) -> None:
         self._model = model
-        self._own = np.zeros(enrolled)
-        self._circumstances = np.zeros(3)
+        self._mean = Match(np.zeros(enrolled), np.zeros(enrolled), 0, np.zeros(4))
         self._weight = self._age = 0.0
         self._opinions: deque[tuple[Array, float]] = deque(maxlen=3)
         self._opinion: Array | None = None
-        self.scores = self._own
+        self.scores = np.zeros(enrolled)
 
     @property
     def has_opinion(self) -> bool:
         return self._opinion is not None
 
-    def add(self, own: Array, probe: Probe, seconds: float, worth: float) -> None:
-        """A frame's scores, which stand for so many seconds, at a worth from 0 to 1."""
+    def add(self, match: Match, seconds: float, worth: float) -> None:
+        """A frame's match, which stands for so many seconds, at a worth from 0 to 1."""
         self._age += seconds
         weight = seconds * worth + 1e-6
         self._weight = min(self._weight + weight, _HORIZON)
-        share = min(weight / self._weight, 0.5 if self._age > seconds else 1)
-        self._own += share * (own - self._own)
-        self._circumstances += share * (probe.circumstances - self._circumstances)
-        self.scores = levelled(
-            fused_scores(self._model, self._own, self._opinion, self._circumstances)
+        share = weight / self._weight
+        self._mean = Match._make(
+            old + share * (new - old) for old, new in zip(self._mean, match, strict=True)
         )
+        self.scores = self._mean.scores(self._model, self._opinion).levelled()
 
-    def add_opinion(self, scores: Array, worth: float) -> None:
-        self._opinions.append((scores, worth + 1e-6))
+    def add_opinion(self, cosines: Array, worth: float) -> None:
+        self._opinions.append((cosines, worth + 1e-6))
         every, worths = zip(*self._opinions, strict=True)
         self._opinion = np.average(every, axis=0, weights=worths)
 
@@ -57,7 +55,7 @@ class Evidence:
         if self._weight < _ENOUGH:
             return None
         looks = min(1 + self._age / _FRESH_LOOK, _MOST_LOOKS)
-        return chosen(self.scores, threshold(error_rate / looks, len(self.scores)))
+        return chosen(self.scores, error_rate / looks)
 
     def refutes(self, entry: int, error_rate: float) -> bool:
         if self._weight < _HORIZON / 2:

@@ -9,7 +9,7 @@ from importlib.resources import files
 import numpy as np
 
 from occcam.recognition import archive
-from occcam.recognition.calibration import Fusion, Scale
+from occcam.recognition.calibration import Scale, Verified
 from occcam.recognition.matching import Matcher
 from occcam.recognition.occlusion import OcclusionNet
 from occcam.recognition.twodpca import Projection
@@ -40,7 +40,7 @@ class Model:
     room: Array
     """Maps a face's look to a code for its light and camera; alike codes flatter strangers."""
     scale: Scale
-    fusions: list[Fusion]
+    verified: list[Verified]
     """One if the model was trained with the verifier."""
 
     @property

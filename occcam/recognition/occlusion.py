@@ -51,13 +51,12 @@ class SteadyMask:
 
 
 def covered(hidden: Array) -> tuple[str, ...]:
-    """The parts that are mostly hidden. They all lie in the two inner strips."""
-    inner = hidden[:, 1:3]
-    return tuple(
-        part
-        for part, rows in _PART_ROWS.items()
-        if np.count_nonzero(inner[rows]) > _MOSTLY * inner[rows].size
-    )
+    return tuple(part for part in _PART_ROWS if hidden_share(hidden, part) > _MOSTLY)
+
+
+def hidden_share(hidden: Array, part: str) -> float:
+    rows = hidden[_PART_ROWS[part], 1:3]  # every part lies in the two inner strips
+    return float(np.count_nonzero(rows) / rows.size)
 
 
 def as_mask(hidden: Array) -> Mask:

@@ -1,15 +1,22 @@
 """A face against a gallery: templates in, calibrated scores out."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from occcam.recognition.calibration import LEAST_SEEN, LEAST_WIDTH, above_cohort
+from occcam.recognition.calibration import Scores
 from occcam.recognition.matching import Signature
-from occcam.recognition.model import Model, affine
+from occcam.recognition.model import Model
+from occcam.recognition.occlusion import hidden_share
 from occcam.results import Array, Box
 
-_PROFILE = 45  # degrees of turn at which 2DPCA has no say
+LEAST_SEEN = 0.2
+"""The share of what tells people apart that must be visible for a name."""
+LEAST_WIDTH = 36
+"""Pixels across a face, for a name."""
+
+_PROFILE = 45  # degrees
 
 
 @dataclass(frozen=True)
@@ -18,56 +25,63 @@ class Probe:
 
     signature: Signature
     room: Array
-    turn: float
-    """0 for a frontal face, 1 for a profile."""
+    circumstances: Array
 
-    @classmethod
-    def of(
-        cls, model: Model, rows: Array, look: Array, hidden: Array, pose: tuple[float, float]
-    ) -> "Probe":
-        return cls(model.matcher.sign(rows, hidden), affine(look, model.room), turn_of(pose))
-
-    def nameable(self, box: Box) -> bool:
-        return self.signature.seen >= LEAST_SEEN and box.width >= LEAST_WIDTH
+    @property
+    def turn(self) -> float:
+        return float(self.circumstances[1])
 
     @property
     def template(self) -> Array:
         return np.concatenate([self.signature.known, self.room])
 
-    @property
-    def circumstances(self) -> Array:
-        return np.array([1, self.signature.seen, self.turn])
+    def nameable(self, box: Box) -> bool:
+        return self.signature.seen >= LEAST_SEEN and box.width >= LEAST_WIDTH
 
 
-def turn_of(pose: tuple[float, float]) -> float:
-    return min((pose[0] ** 2 + pose[1] ** 2) / _PROFILE**2, 1)
+class Match(NamedTuple):
+    """What 2DPCA makes of a probe and each template, before calibration. Matches average."""
+
+    likeness: Array
+    same_room: Array
+    seen: float
+    circumstances: Array
+
+    def scores(self, model: Model, cosines: Array | None = None) -> Scores:
+        """Fused with the verifier's cosines, if there are any."""
+        if cosines is None:
+            return model.scale(self.likeness, self.seen, self.same_room)
+        verified = model.verified[0]
+        mixed = verified.fusion(self.likeness, cosines, self.circumstances)
+        return verified.scale(mixed, self.seen, self.same_room)
 
 
-def own_scores(model: Model, probe: Probe, templates: Array) -> Array:
-    """2DPCA's score for each row of `templates`."""
-    known = templates[:, : -len(probe.room)]
-    likeness = above_cohort(probe.signature.query, known, model.cohort)
-    return model.scale(likeness, probe.signature.seen, _same_room(probe, templates))
+def match(model: Model, probe: Probe, templates: Array) -> Match:
+    query, split = probe.signature.query, -len(probe.room)
+    likeness = above_cohort(templates[:, :split] @ query, model.cohort @ query)
+    return Match(
+        likeness,
+        same_room(templates[:, split:] @ probe.room),
+        probe.signature.seen,
+        probe.circumstances,
+    )
 
 
-def opinion_scores(model: Model, probe: Probe, templates: Array, cosines: Array) -> Array:
-    """The verifier's cosines on the same scale."""
-    return model.fusions[0].opinion(cosines, probe.signature.seen, _same_room(probe, templates))
+def above_cohort(cosines: Array, to_cohort: Array) -> Array:
+    """In standard deviations of the same probe's cosines, under its mask, to a fixed crowd."""
+    mean = to_cohort.sum(axis=-1, keepdims=True) / to_cohort.shape[-1]
+    variance = np.square(to_cohort - mean).sum(axis=-1, keepdims=True) / to_cohort.shape[-1]
+    above: Array = (cosines - mean) / np.sqrt(variance + 1e-12)
+    return above
 
 
-def fused_scores(model: Model, own: Array, opinion: Array | None, circumstances: Array) -> Array:
-    if opinion is None:
-        return own
-    fusion = model.fusions[0]
-    return fusion.fused(fusion.mix(own, opinion, circumstances), circumstances[1], 0)
-
-
-def still_scores(model: Model, probe: Probe, templates: Array, cosines: Array | None) -> Array:
-    opinion = None if cosines is None else opinion_scores(model, probe, templates, cosines)
-    return fused_scores(model, own_scores(model, probe, templates), opinion, probe.circumstances)
-
-
-def _same_room(probe: Probe, templates: Array) -> Array:
-    """Unlike rooms earn no bonus: they hide a likeness, but do not make one."""
-    same: Array = np.maximum(templates[:, -len(probe.room) :] @ probe.room, 0)
+def same_room(products: Array) -> Array:
+    """From the products of room codes. Unlike rooms earn no bonus: they make no likeness."""
+    same: Array = np.maximum(products, 0)
     return same
+
+
+def circumstances(hidden: Array, pose: tuple[float, float]) -> Array:
+    """A constant; the turn, from 0 to 1 for a profile; and how hidden the eyes and mouth are."""
+    turn = min((pose[0] ** 2 + pose[1] ** 2) / _PROFILE**2, 1)
+    return np.array([1, turn, hidden_share(hidden, "eyes"), hidden_share(hidden, "mouth")])

@@ -9,7 +9,7 @@ import numpy as np
 
 from occcam.capture.pictures import read_picture
 from occcam.errors import OcccamError
-from occcam.recognition.calibration import chosen, levelled, threshold
+from occcam.recognition.calibration import Scores, chosen
 from occcam.results import Array, Pixels
 from occcam.training.manifest import Entry
 from occcam.training.pictures import Progress
@@ -20,10 +20,9 @@ _IMPOSTOR_PAIRS = 1000
 class Answer(NamedTuple):
     """What a method makes of a probe."""
 
-    scores: Array
-    """For each gallery picture; higher is more alike."""
+    scores: Scores
     nameable: bool = False
-    """Whether the scores are calibrated, and enough of the face is in view for a name."""
+    """Whether enough of the face is in view for a name."""
     covered: tuple[str, ...] = ()
 
 
@@ -52,17 +51,19 @@ class Outcome:
         """The scores of the true pairs, with minus infinity for a miss, and of all the others."""
         true, others = [], [np.empty(0)]
         for answer, truth, listed in zip(self.answers, self.truths, self.listed, strict=True):
-            scores = answer and (levelled(answer.scores) if self.calibrated else answer.scores)
+            scores = answer and (
+                answer.scores.levelled() if self.calibrated else answer.scores.values
+            )
             if listed:
                 true.append(-np.inf if scores is None or truth is None else scores[truth])
             if scores is not None:
-                others.append(_without(scores, truth))
+                others.append(scores if truth is None else np.delete(scores, truth))
         return np.array(true), np.concatenate(others)
 
     def as_json(self, error_rate: float) -> dict[str, Any]:
         true, others = self.pairs()
         found = [(a, truth) for a, truth in zip(self.answers, self.truths, strict=True) if a]
-        first = sum(answer.scores.argmax() == truth for answer, truth in found)
+        first = sum(answer.scores.values.argmax() == truth for answer, truth in found)
         verified = named = strangers = None
         if len(others) >= _IMPOSTOR_PAIRS:
             bar = np.sort(others)[-1 - len(others) // _IMPOSTOR_PAIRS]
@@ -70,12 +71,13 @@ class Outcome:
         if self.calibrated:
             nameable = [(answer.scores, truth) for answer, truth in found if answer.nameable]
             right = [
-                truth is not None and name(scores, error_rate) == truth
+                truth is not None and chosen(scores.levelled(), error_rate) == truth
                 for scores, truth in nameable
             ]
-            wrong = [
-                name(_without(scores, truth), error_rate) is not None for scores, truth in nameable
-            ]
+            absent = (
+                scores if truth is None else scores.without(truth) for scores, truth in nameable
+            )
+            wrong = [chosen(scores.levelled(), error_rate) is not None for scores in absent]
             named, strangers = _share(sum(right), len(true)), _share(sum(wrong), len(self.answers))
         return {
             "condition": self.condition,
@@ -86,10 +88,6 @@ class Outcome:
             "named": named,
             "strangers_named": strangers,
         }
-
-
-def name(scores: Array, error_rate: float) -> int | None:
-    return chosen(levelled(scores), threshold(error_rate, len(scores)))
 
 
 def split(entries: Sequence[Entry]) -> tuple[list[Entry], list[Entry]]:
@@ -129,10 +127,6 @@ def outcomes(method: Method, entries: Sequence[Entry], progress: Progress) -> It
             [e.person in listed for e in some],
             method.calibrated,
         )
-
-
-def _without(scores: Array, entry: int | None) -> Array:
-    return scores if entry is None else np.delete(scores, entry)
 
 
 def _share(count: float, total: int) -> float | None:

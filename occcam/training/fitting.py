@@ -11,6 +11,7 @@ from sklearn.utils.extmath import randomized_svd
 from occcam.recognition.matching import CELL_ROWS, Matcher, visibility
 from occcam.recognition.occlusion import OcclusionNet
 from occcam.results import Array
+from occcam.training.examples import Examples
 
 
 def fit_linear(inputs: Array, targets: Array, *, ridge: float) -> Array:
@@ -69,16 +70,35 @@ def fit_matcher(
     return Matcher(*(np.ascontiguousarray(part, np.float32) for part in parts))
 
 
+def fit_room(faces: Examples, looks: Array, matcher: Matcher, *, values: int) -> Array:
+    """Predict, from one face's look, how its room moves the cells of the others in it."""
+    taught = np.flatnonzero(faces.bare & faces.teaches_rooms)
+    known = faces.known(matcher, taught) * np.repeat(
+        np.sqrt(matcher.worth * len(CELL_ROWS)), matcher.whitening.shape[2]
+    )
+    people = np.unique(faces.person[taught], return_inverse=True)[1]
+    moves = known - _means(known, people)[people]
+    totals = np.zeros((faces.room.max() + 1, known.shape[1]), np.float32)
+    np.add.at(totals, faces.room[taught], moves)
+    axes = randomized_svd(totals, values, random_state=0)[2].T
+    others = (totals @ axes)[faces.room]
+    counts = np.bincount(faces.room[taught], minlength=len(totals))[faces.room]
+    others[taught] -= moves @ axes
+    counts[taught] -= 1
+    some = counts > 0
+    return fit_linear(looks[some], others[some] / counts[some, None], ridge=30_000)
+
+
 def _split(values: Array, people: Array, studios: Array) -> tuple[Array, Array]:
     """Each person's mean, and each face's departure from it. A studio's look is a departure."""
     present, people = np.unique(people, return_inverse=True)
-    means = group_means(values, people)
+    means = _means(values, people)
     _, studios = np.unique(studios[present], return_inverse=True)
-    means -= group_means(means, studios)[studios]
+    means -= _means(means, studios)[studios]
     return means, values - means[people]
 
 
-def group_means(values: Array, groups: Array) -> Array:
+def _means(values: Array, groups: Array) -> Array:
     members = np.equal.outer(np.arange(groups.max() + 1), groups).astype(np.float32)
     means: Array = members @ values / members.sum(axis=1, keepdims=True)
     return means

@@ -7,10 +7,11 @@ import numpy as np
 
 from occcam.faces.finder import Finder
 from occcam.reader import Reader, verifier_crop
+from occcam.recognition.calibration import Scores
 from occcam.recognition.model import Model, built_in
 from occcam.recognition.occlusion import covered
 from occcam.recognition.paper import PaperModel
-from occcam.recognition.scoring import still_scores
+from occcam.recognition.scoring import match
 from occcam.recognition.verifier import Verifier
 from occcam.results import Array, Pixels
 from occcam.training.evaluate import Answer
@@ -42,6 +43,7 @@ class DefaultMethod:
 
     def answer(self, pixels: Pixels) -> Answer | None:
         for face in self._finder.find(pixels)[:1]:
+            model = self._reader.model
             reading, probe = self._reader.still(pixels, face)
             hidden, cosines = reading.chances > 0.5, None
             if not self._masked:
@@ -50,7 +52,7 @@ class DefaultMethod:
                 cosines = self._gallery[1] @ self._verifier(
                     verifier_crop(self._reader.aligner, pixels, reading.placement)
                 )
-            scores = still_scores(self._reader.model, probe, self._gallery[0], cosines)
+            scores = match(model, probe, self._gallery[0]).scores(model, cosines)
             return Answer(scores, probe.nameable(face.box), covered(hidden))
         return None
 
@@ -74,9 +76,8 @@ class PaperMethod:
     def answer(self, pixels: Pixels) -> Answer | None:
         if (face := self._crop(pixels)) is None:
             return None
-        return Answer(
-            self._model.scores(self._model.features(face), self._gallery, masked=self._masked)
-        )
+        values = self._model.scores(self._model.features(face), self._gallery, masked=self._masked)
+        return Answer(Scores(values, *np.zeros((2, len(values)))))
 
     @cached_property
     def _gallery(self) -> Array:

@@ -136,6 +136,12 @@ def mask(sketch: Sketch) -> None:
     )
     fabric = sketch.fabric() * np.exp((ridge - 0.5) * rng.normal(0, 0.25))[..., None]
     sketch.cover(sketch.area(np.vstack([jaw, top])), fabric)
+    for _ in range(rng.choice([0, 0, 0, 1, 2])):  # a valve, a badge or a printed line
+        spot = points[mesh.UPPER_LIP] + rng.normal((0, 0.15), (0.3, 0.12))
+        sketch.paint(
+            sketch.area(_oval(spot, rng.uniform(0.08, 0.4), rng.uniform(0.02, 0.2), 3)),
+            sketch.fabric(),
+        )
 
 
 def scarf(sketch: Sketch) -> None:

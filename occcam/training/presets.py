@@ -72,7 +72,7 @@ def method(path: Path | None, *, aligned: bool, verifier: Path | None, masked: b
         return PaperMethod(model, cropper(aligned=aligned), masked=masked)
     if aligned:
         raise OcccamError(_NEEDS_ALIGNMENT)
-    if verifier and not model.fusions:
+    if verifier and not model.verified:
         raise OcccamError(f"{path} knows no verifier; train it with --verifier")
     return DefaultMethod(model, verifier and Verifier(verifier), masked=masked)
 

@@ -165,6 +165,7 @@ def _expose(lit: Array, rng: Generator) -> Array:
     """A camera's exposure, colour cast, tone curve and haze."""
     level = np.percentile(lit[60:140:4, 60:132:4], 85) + 1
     exposure = np.exp(rng.normal(-0.5, 0.33) + rng.normal(0, 0.09, 3)) / level
+    exposure *= rng.uniform(0.25, 0.6) if rng.random() < 0.08 else 1  # against a window
     picture = cv2.pow(lit * exposure.astype(np.float32), float(np.exp(rng.normal(0, 0.22))))
     grey = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)[..., None]
     saturation = 0 if rng.random() < 0.25 else rng.uniform(0.5, 1.4)

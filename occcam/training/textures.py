@@ -49,14 +49,14 @@ def cloth(rng: Generator, shape: tuple[int, ...], base: Array) -> Array:
     return cv2.warpAffine(fabric, turn, shape[1::-1], borderMode=cv2.BORDER_REFLECT)
 
 
-_PATTERN_SHARES = [0.5, 0.1, 0.08, 0.16, 0.16]
+_PATTERN_SHARES = [0.44, 0.1, 0.08, 0.16, 0.22]
 
 
 def _print_on(rng: Generator, fabric: Array) -> None:
     side = fabric.shape[0]
     dyes = [colour(rng).tolist() for _ in range(rng.integers(1, 4))]
-    size = rng.uniform(0.01, 0.06) * side
-    for index in range(rng.integers(8, 160)):
+    size = rng.uniform(0.01, 0.08) * side
+    for index in range(int(4 + 200 * rng.random() ** 2)):
         centre = rng.integers(0, fabric.shape[1::-1]).tolist()
         radii = (size * rng.uniform(0.2, 1, 2) + 1).astype(int).tolist()
         dye, outline = dyes[index % len(dyes)], int(rng.choice([-1, -1, 1, 2]))

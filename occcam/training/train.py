@@ -18,6 +18,7 @@ from occcam.results import Array
 from occcam.training import fitting
 from occcam.training.calibrate import Trials
 from occcam.training.corpus import FOLDS, Sample, Sitter, stage_rooms
+from occcam.training.examples import Examples
 from occcam.training.manifest import Entry
 from occcam.training.pictures import Progress, largest_face
 from occcam.training.recipe import Recipe
@@ -115,8 +116,11 @@ def fit(
         )
 
     matcher, *held_out = map(matcher_without, progress(range(-1, FOLDS), "Learning to match"))
-    trials = Trials(sitters, samples, rows, looks, occlusion, matcher, held_out, recipe.room_values)
-    fusions = []
+    looks = looks[: len(samples)]
+    faces = Examples(sitters, samples, rows, np.stack([occlusion(each) > 0.5 for each in looks]))
+    room = fitting.fit_room(faces, looks, matcher, values=recipe.room_values)
+    trials = Trials.run(faces, held_out, np.stack([affine(each, room) for each in looks]))
+    verified = []
     if verifier:
         chosen = [
             i for i, each in enumerate(samples) if each.room % _VERIFIED_EVERY == 0 or each.plain
@@ -125,9 +129,16 @@ def fit(
             verifier_crop(aligner, samples[i].scene.pixels, placements[i])
             for i in progress(chosen, "Asking the verifier")
         )
-        fusions.append(trials.fusion(dict(zip(chosen, map(verifier, crops), strict=True))))
+        verified.append(trials.verified(dict(zip(chosen, map(verifier, crops), strict=True))))
     sight = Sight(shape, edges, refiners, colours, occlusion)
-    return Model(sight, matcher, trials.cohort, trials.room, trials.scale, fusions)
+    return Model(
+        sight,
+        matcher,
+        faces.known(matcher, faces.crowd),
+        room,
+        trials.scale(trials.likeness),
+        verified,
+    )
 
 
 def _sitters(studios: Sequence[Sequence[Entry]], progress: Progress) -> list[Sitter]:

@@ -1,0 +1,40 @@
+"""The staged faces once they are measured, as one array for each fact about them."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from occcam.recognition.matching import Matcher, Signature
+from occcam.results import Array
+from occcam.training.corpus import Sample, Sitter
+
+
+class Examples:
+    def __init__(
+        self, sitters: Sequence[Sitter], samples: Sequence[Sample], rows: Array, hidden: Array
+    ) -> None:
+        self.rows, self.hidden = rows, hidden
+        self.person, self.room, self.bare, self.plain, self.photograph = (
+            np.array([getattr(each, fact) for each in samples])
+            for fact in ("person", "room", "bare", "plain", "photograph")
+        )
+        self.studio, self.fold = np.array([(each.studio, each.fold) for each in sitters])[
+            self.person
+        ].T
+        self.pose = [each.face.pose for each in samples]
+        # Half the rooms teach the room code, and the others measure what it is worth.
+        self.teaches_rooms = self.room % 2 == 0
+
+    @cached_property
+    def crowd(self) -> Array:
+        """One face a person, as plain as there is."""
+        ranked = np.lexsort((~self.plain, ~self.bare))
+        crowd: Array = ranked[np.unique(self.person[ranked], return_index=True)[1]]
+        return crowd
+
+    def signed(self, matcher: Matcher, indices: Array) -> list[Signature]:
+        return [matcher.sign(self.rows[index], self.hidden[index]) for index in indices]
+
+    def known(self, matcher: Matcher, indices: Array) -> Array:
+        return np.stack([each.known for each in self.signed(matcher, indices)])
