@@ -135,14 +135,19 @@ def _subject(faces: Sequence[Face], pixels: Pixels) -> Face | Problem:
     """The face that is meant, leaving out those far behind or cut off by the picture's side."""
     if not faces:
         return NO_FACE
-    widest = max(face.box.width for face in faces)
-    near = [face for face in faces if face.box.width > 0.6 * widest]
-    height, width = pixels.shape[:2]
-    whole = [face for face in near if face.box.overlap(Box(0, 0, width, height)) > 0.95]
-    inward = [face for face in near if 0.1 < (face.box.x + face.box.width / 2) / width < 0.9]
-    if len({face.box for face in whole + inward}) > 1:
+    picture = Box(0, 0, pixels.shape[1], pixels.shape[0])
+
+    def cut_off(box: Box) -> bool:
+        return box.overlap(picture) < 0.95
+
+    def prominence(face: Face) -> float:
+        aside = not 0.1 < (face.box.x + face.box.width / 2) / picture.width < 0.9
+        return face.box.width / (4 if aside and cut_off(face.box) else 1)
+
+    first, *others = sorted(faces, key=prominence, reverse=True)
+    if others and prominence(others[0]) > 0.6 * prominence(first):
         return CROWD
-    return whole[0] if whole else AT_EDGE
+    return AT_EDGE if cut_off(first.box) else first
 
 
 def _fault_of(face: Face) -> Problem | None:

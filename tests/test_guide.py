@@ -12,6 +12,7 @@ from occcam.results import Box, Face, Frame
 
 SHARP = cv2.resize(portrait("eileen")[130:350, 155:345], (96, 112), interpolation=cv2.INTER_AREA)
 GOOD = Face(Box(270, 180, 100, 120), None, None, 0, ("0" * 28,) * 2, (), 1, 0, 0, SHARP, None)
+SMALL_BEHIND = replace(GOOD, box=Box(400, 100, 45, 55), track=2)
 
 
 def film(shots, levels=None, fps=30):
@@ -36,6 +37,7 @@ def chosen(chooser):
         ([GOOD, replace(GOOD, box=Box(5, 180, 90, 110))], guide.CROWD),
         ([GOOD, replace(GOOD, box=Box(400, 400, 140, 160))], guide.CROWD),
         ([replace(GOOD, box=Box(-30, 180, 100, 120))], guide.AT_EDGE),
+        ([replace(GOOD, box=Box(520, 0, 400, 480)), SMALL_BEHIND], guide.AT_EDGE),
         ([replace(GOOD, box=Box(270, 180, 30, 36))], guide.SMALL),
         ([replace(GOOD, aligned=SHARP // 10)], guide.DARK),
         ([replace(GOOD, aligned=cv2.convertScaleAbs(SHARP, alpha=3))], guide.BRIGHT),
@@ -59,8 +61,8 @@ def test_each_problem_is_told_and_is_the_cause_of_giving_up(faces, problem):
     [
         [replace(GOOD, aligned=SHARP // 4)],
         [replace(GOOD, aligned=cv2.resize(cv2.resize(SHARP, (48, 56)), (96, 112)))],
-        [replace(GOOD, box=Box(400, 100, 45, 55), track=2), GOOD],
-        [replace(GOOD, box=Box(560, 180, 140, 160), track=2), GOOD],
+        [SMALL_BEHIND, GOOD],
+        [replace(GOOD, box=Box(520, 180, 200, 230), track=2), GOOD],
     ],
     ids=["dim", "small", "someone behind", "someone at the edge"],
 )

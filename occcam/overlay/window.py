@@ -44,12 +44,6 @@ class Window:
             cv2.resizeWindow(self._title, pixels.shape[1], pixels.shape[0])
             self._opened = True
         cv2.imshow(self._title, pixels)
-        return self.wanted()
-
-    def wanted(self) -> bool:
-        """Answer the desktop, and say whether the window is still open."""
-        if not self._opened:
-            return True
         if cv2.waitKey(1) in _QUIT_KEYS:
             return False
         return cv2.getWindowProperty(self._title, cv2.WND_PROP_VISIBLE) > 0

@@ -10,11 +10,11 @@ import cv2
 import numpy as np
 import pytest
 from camera_server import CameraServer
-from occcam.gallery import Gallery
 from PIL import ImageGrab
 from support import OCCCAM, occcam, portrait, swaying, write_clip
 
 from occcam import paths
+from occcam.gallery import Gallery
 from occcam.overlay import paint
 from occcam.store import Store
 from occcam.training.occluders import dress
@@ -149,12 +149,15 @@ def test_the_source_is_never_written_over(tmp_path):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_stopped_recording_plays(tmp_path, stop):
+    def has_video():
+        return any(path.stat().st_size > 1000 for path in tmp_path.rglob("*.mp4"))
+
     video = tmp_path / "live.mp4"
     with (
         CameraServer(EILEEN, rate=10) as camera,
         running(OCCCAM, "watch", "--source", camera.url, "--output", video) as watch,
     ):
-        wait_for(lambda: any(path.stat().st_size > 1000 for path in tmp_path.rglob("*.mp4")))
+        wait_for(lambda: watch.poll() is not None or has_video())
         watch.send_signal(stop)
         assert watch.wait(60) == 0
     assert len(list(frames_of(video))) > 1
