@@ -47,10 +47,10 @@ class Lifetime:
             with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
                 manager.sendto(message.encode(), socket.MSG_DONTWAIT, address)
 
-    def allow(self, seconds: float) -> None:
-        """Once ending, exit after this long whatever blocks, such as a pipe that nobody reads."""
+    def extend(self) -> None:
+        """Once ending, exit in EXIT_TIME whatever blocks, such as a pipe that nobody reads."""
         if self.ending:
-            signal.setitimer(signal.ITIMER_REAL, seconds)
+            signal.setitimer(signal.ITIMER_REAL, EXIT_TIME)
 
     def exit(self, *_: object) -> NoReturn:
         """Skip Python's teardown, which aborts if a stalled read in OpenCV returns meanwhile."""
@@ -62,4 +62,4 @@ class Lifetime:
         if not self.ending:
             self.ending = True
             self.notify("STOPPING=1")
-            self.allow(EXIT_TIME)
+            self.extend()

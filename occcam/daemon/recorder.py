@@ -7,15 +7,14 @@ from contextlib import closing, contextmanager, nullcontext, suppress
 from occcam import names, paths
 from occcam.daemon.analyst import Analyst
 from occcam.daemon.lifetime import Lifetime
-from occcam.errors import OcccamError
 from occcam.gallery import Gallery
 from occcam.presence import Event, Presence, Update
 from occcam.results import Face, Frame
 from occcam.settings import Settings
 from occcam.store import LogWriter, Store
 
-# Seconds to wait for a locked database at the end. After 10, systemd kills the daemon.
-LOG_TIME, LOG_TIME_WHEN_STOPPED = 60.0, 8.0
+LAST_WAIT = 0.5
+"""Seconds for a locked database at the end, after which the rest of the log becomes a backlog."""
 
 logger = logging.getLogger(__name__)
 
@@ -85,11 +84,8 @@ def recording(
                 yield recorder
             finally:
                 events = recorder.finish()
-                lifetime.allow(LOG_TIME_WHEN_STOPPED + 1)
-                whole = recorder.log.close(LOG_TIME_WHEN_STOPPED if lifetime.ending else LOG_TIME)
-                lifetime.allow(1)
+                lifetime.extend()
+                recorder.log.close(LAST_WAIT)
             with suppress(OSError) if live else nullcontext():  # its terminal may be gone
                 for event in events:
                     tell(event)
-    if not whole:
-        raise OcccamError(f"{store.path} stayed locked or full; close what holds it, or free space")

@@ -10,8 +10,8 @@ from sqlalchemy import Connection, delete, insert, select, update
 from occcam import names
 from occcam.errors import OcccamError
 from occcam.records import Person
-from occcam.store import schema
-from occcam.store.database import Database
+from occcam.store import backlog, log, schema
+from occcam.store.database import PATIENCE, Database
 
 _PEOPLE = select(schema.people.c.id, schema.people.c.name, schema.people.c.enrolled)
 
@@ -20,9 +20,24 @@ class Store(Database):
     """The database with its gallery. `store.log` reads and prunes the visits in it."""
 
     def __init__(self, path: Path) -> None:
+        with suppress(OSError):  # opening says what is wrong
+            if not path.exists():  # its ids would mean other people here
+                backlog.discard(backlog.files(path))
         super().__init__(path)
         self._version = 0
         self._pictures_read: dict[int, float] = {}
+        if backlog.files(path):
+            with suppress(OcccamError), self.writing(patience=0.1):
+                pass
+
+    @contextmanager
+    def writing(self, patience: float = PATIENCE, *, flush: bool = True) -> Iterator[Connection]:
+        """Any backlog goes in first, so that nothing erased can come back from it."""
+        waiting = backlog.files(self.path)
+        with super().writing(patience, flush=flush or bool(waiting)) as connection:
+            log.apply(connection, backlog.read(waiting))
+            yield connection
+        backlog.discard(waiting)
 
     def people(self) -> list[Person]:
         """By id. Ids are never reused, and a replaced picture has a new `enrolled`."""

@@ -9,7 +9,7 @@ from typing import Self
 
 from occcam.errors import OcccamError
 from occcam.records import Change, Period, Visit
-from occcam.store import log
+from occcam.store import backlog, log
 from occcam.store.claims import Claims
 from occcam.store.database import PATIENCE, Database
 from occcam.times import DAY
@@ -39,7 +39,6 @@ class LogWriter:
         self._waiting: dict[object, Change] = {}
         self._changed = threading.Condition()
         self._closing = False
-        self._given_up = threading.Event()
         self._thread = threading.Thread(target=self._work, name="log", daemon=True)
         self._thread.start()
 
@@ -64,26 +63,31 @@ class LogWriter:
                 _merge(self._waiting, change)
                 self._changed.notify()
 
-    def close(self, timeout: float = PATIENCE) -> bool:
-        """Wait this long for the last changes to be written, and tell whether they were."""
-        if not self._closing:
-            with self._changed:
-                self._closing = True
-                self._changed.notify()
-            self._thread.join(timeout)
-            if self._thread.is_alive():
-                self._given_up.set()
-                logger.error("The newest part of the log could not be written")
-        return not self._given_up.is_set()
+    def close(self, timeout: float = PATIENCE) -> None:
+        """Wait this long for the last changes to be written, then leave them as a backlog."""
+        with self._changed:
+            self._closing = True
+            self._changed.notify()
+        self._thread.join(timeout)
+        with self._changed:
+            unwritten, self._waiting = self._waiting.values(), {}
+        if unwritten:
+            try:
+                backlog.leave(self._database.path, unwritten)
+            except OcccamError:
+                raise OcccamError(
+                    f"the newest part of the log is lost; free some space for {self._database.path}"
+                ) from None
 
     def _last_number(self) -> int:
+        number = max(self._number, backlog.last_visit_number(self._database.path))
         with suppress(OcccamError), self._database.reading(patience=0.05) as connection:
-            return max(self._number, log.last_visit_number(connection))
-        return self._number
+            return max(number, log.last_visit_number(connection))
+        return number
 
     def _work(self) -> None:
         prune_at = time.monotonic()
-        while not self._given_up.is_set():
+        while True:
             if self._retention_days is not None and time.monotonic() >= prune_at:
                 done = self._prune(time.time() - self._retention_days * DAY)
                 prune_at = time.monotonic() + (_PRUNE_SECONDS if done else _PRUNE_SECONDS / 60)
@@ -96,26 +100,24 @@ class LogWriter:
 
     def _flush(self) -> None:
         """Write what is waiting, however many tries that takes."""
-        batch: dict[object, Change] = {}
         delayed = False
-        while not self._given_up.is_set():
-            with self._changed:
-                for change in self._waiting.values():
-                    _merge(batch, change)
-                self._waiting.clear()
+        while batch := self._waiting.copy():
             try:
-                if batch:
-                    with self._database.writing(patience=1, flush=False) as connection:
-                        log.apply(connection, batch.values())
+                with self._database.writing(patience=1, flush=False) as connection:
+                    log.apply(connection, batch.values())
             except OcccamError as error:
                 if not delayed:
-                    logger.warning("The log is delayed: %s", error)
+                    logger.warning("the log is delayed: %s", error)
                 delayed = True
-                self._given_up.wait(_RETRY_SECONDS)
-            else:
-                if delayed:
-                    logger.info("The log is up to date again")
-                return
+                time.sleep(_RETRY_SECONDS)
+                continue
+            with self._changed:
+                self._waiting = {
+                    row: each for row, each in self._waiting.items() if each is not batch.get(row)
+                }
+            if delayed:
+                logger.info("the log is up to date again")
+            return
 
     def _prune(self, before: float) -> bool:
         try:

@@ -4,11 +4,12 @@ import sys
 import threading
 import time
 
+from daemon_process import eventually
 from hypothesis import given
 from hypothesis import strategies as st
 
 from occcam.records import Period, Sighting, Visit, Withdrawal
-from occcam.store import LogWriter, Store, log
+from occcam.store import LogWriter, Store, backlog, log
 from occcam.times import DAY
 
 
@@ -20,13 +21,6 @@ def stored(store):
     return list(log.read_visits(store, log.Selection()))
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
 def test_a_locked_database_delays_two_writers_and_mixes_up_nothing(store, other_program, caplog):
     caplog.set_level(logging.INFO)
     with LogWriter(store) as one, Store(store.path) as again, LogWriter(again) as two:
@@ -34,10 +28,10 @@ def test_a_locked_database_delays_two_writers_and_mixes_up_nothing(store, other_
             numbers = [writer.next_visit() for writer in (one, two, two, one)]
             for writer, number in zip((one, two, two, one), numbers, strict=True):
                 writer.write([visit(number, number, 10)])
-            wait_for(lambda: caplog.text.count("locked by another program") == 2)
+            eventually(lambda: caplog.text.count("locked by another program") == 2)
             one.write([visit(1, 1, 20, at=15), Withdrawal(4)])
             assert stored(store) == []
-        wait_for(lambda: caplog.text.count("up to date") == 2)
+        eventually(lambda: caplog.text.count("up to date") == 2)
     assert numbers == [1, 2, 3, 4]
     assert [(v.number, v.start, v.end, len(v.sightings)) for v in stored(store)] == [
         (1, 1, 20, 2),
@@ -73,12 +67,37 @@ def test_numbers_of_deleted_visits_are_not_used_again(store):
         assert writer.next_visit() == 2
 
 
-def test_closing_gives_up_on_a_lock_and_says_so(store, other_program, caplog):
+def leave_a_backlog(store, *changes):
     writer = LogWriter(store)
+    writer.write(changes)
+    writer.close(timeout=0)
+
+
+def test_what_a_lock_outlasts_is_written_by_the_next_command(store, other_program):
+    store.add_person("Ada", b"", {})
+    named = visit(1)._replace(person=store.person("Ada"))
     with other_program("BEGIN EXCLUSIVE"):
-        writer.write([visit(1)])
-        assert not writer.close(timeout=0.1)
-    assert "could not be written" in caplog.text
+        leave_a_backlog(store, named, visit(2), Withdrawal(3), Period("paused", 0, 9))
+        (file,) = backlog.files(store.path)
+        assert "Ada" not in file.read_text() and file.stat().st_mode & 0o077 == 0
+        with Store(store.path) as again, LogWriter(again) as writer:
+            assert writer.next_visit() == 4
+    with Store(store.path) as again:
+        assert stored(again) == [named, visit(2)]
+        assert log.unwatched(again, 0, 9) == [Period("paused", 0, 9)]
+    assert not backlog.files(store.path)
+
+
+def test_a_backlog_brings_back_nothing_erased_and_enters_no_other_database(store):
+    store.add_person("Ada", b"", {})
+    backlog.leave(store.path, [visit(1)._replace(person=store.person("Ada")), visit(2, 5, 6)])
+    store.remove(store.person("Ada"))
+    assert (stored(store), backlog.files(store.path)) == ([visit(2, 5, 6)], [])
+    backlog.leave(store.path, [visit(3)])
+    store.close()
+    store.path.unlink()
+    with Store(store.path) as fresh:
+        assert stored(fresh) == []
 
 
 FULL_DISK = """
@@ -105,6 +124,15 @@ def test_a_disk_that_takes_no_more_delays_the_log(store):
     store.add_person("Ada", b"", {})
     subprocess.run([sys.executable, "-c", FULL_DISK], check=True, timeout=120)
     assert [each.number for each in stored(store)] == list(range(1, 51))
+
+
+def test_ending_on_a_disk_that_stays_full_says_what_is_lost(store):
+    store.add_person("Ada", b"", {})
+    script = FULL_DISK.replace(
+        "resource.setrlimit(resource.RLIMIT_FSIZE, limits)", "writer.close(0)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=120)
+    assert b"the newest part of the log is lost" in done.stderr
 
 
 def test_the_log_is_kept_unless_a_retention_is_set(store):
