@@ -7,7 +7,7 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from queue import SimpleQueue
 
@@ -33,6 +33,13 @@ class Hooks:
     def fire(self, event: Message) -> None:
         if event["event"] in self._commands:
             self._events.put(event)
+
+    def wait(self, give_up: Callable[[], bool]) -> None:
+        """Take no more events, and let the hooks run to their end or their time limit."""
+        self._events.put(None)
+        self._starter.join()
+        while self._running and not give_up():
+            time.sleep(0.01)
 
     def close(self) -> None:
         """End the hooks that still run, since nothing would hold them to their time limit."""

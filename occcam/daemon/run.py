@@ -17,6 +17,9 @@ from occcam.presence import Event
 from occcam.results import Frame
 from occcam.settings import Settings
 
+LOCKING_EVENTS = ("away", "back", "left")
+"""Their hooks may lock or unlock the screen, which a recording must never do."""
+
 logger = logging.getLogger(__name__)
 
 
@@ -29,18 +32,22 @@ def run_on_file(
     *,
     frames: bool,
 ) -> None:
-    """No hook runs, since any of them might lock the screen."""
-    with (
-        closing(Clip(path)) as clip,
-        recording(settings, lifetime, tell, live=False, frames=frames) as recorder,
-    ):
-        lifetime.ready()
-        for frame in progress(clip, clip.count):
-            for event in recorder.see(frame, frame.time)[1]:
-                tell(event)
-            lifetime.beat()
-            if lifetime.ending:
-                break
+    commands = {kind: hook for kind, hook in settings.hooks.items() if kind not in LOCKING_EVENTS}
+    with closing(Clip(path)) as clip, closing(Hooks(commands, settings.hook_timeout)) as hooks:
+
+        def announce(event: Event) -> None:
+            hooks.fire(event.as_json())
+            tell(event)
+
+        with recording(settings, lifetime, announce, live=False, frames=frames) as recorder:
+            lifetime.ready()
+            for frame in progress(clip, clip.count):
+                for event in recorder.see(frame, frame.time)[1]:
+                    announce(event)
+                lifetime.beat()
+                if lifetime.ending:
+                    break
+        hooks.wait(give_up=lambda: lifetime.ending)
 
 
 def run_live(

@@ -75,7 +75,7 @@ def clip(tmp_path):
     return write_clip(tmp_path / "clip.avi", [*swaying(portrait("grace"), 20), *[EMPTY] * 45])
 
 
-def test_a_file_is_logged_on_its_own_timeline_and_runs_no_hook(clip, fired):
+def test_a_file_is_logged_on_its_own_timeline_and_runs_no_hook_that_may_lock(clip, fired):
     done = occcam("run", "--source", clip, "--json", "--frames")
     events = json_lines(done.stdout)
     frames = [event for event in events if event["event"] == "frame"]
@@ -86,10 +86,16 @@ def test_a_file_is_logged_on_its_own_timeline_and_runs_no_hook(clip, fired):
     assert others == {("arrived", "Grace"), ("left", "Grace"), ("away", "Grace")}
     (visit,) = visits()
     assert seconds(visit["end"]) == pytest.approx(seconds(frames[19]["time"]), abs=0.01)
-    assert (done.stderr, fired()) == ("", [])
+    assert (done.stderr, fired()) == ("", ["arrived Grace"])
     assert not protocol.folder().exists()
     lines = occcam("run", "--source", clip).stdout.splitlines()
     assert lines[0][10:] == "Grace arrived (visit 2)"
+
+
+def test_a_run_on_a_file_waits_for_its_hooks(tmp_path):
+    clip = write_clip(tmp_path / "clip.avi", swaying(portrait("grace"), 8))
+    configure('[hooks]\narrived = ["sh", "-c", "sleep 1; echo $OCCCAM_EVENT hook"]')
+    assert "arrived hook" in occcam("run", "--source", clip).stderr
 
 
 @pytest.mark.parametrize(
@@ -239,10 +245,7 @@ def test_a_locked_database_delays_only_the_log_even_past_a_stop(camera):
         camera.show(at_desk())
         assert run.next("arrived")["name"] == "Grace"
         run.until(lambda: "delayed" in "".join(run.complaints))
-        run.process.terminate()
-        time.sleep(2)
-        other.rollback()
-        assert run.wait() == 0
+        assert run.stop() == 0
     assert [visit["name"] for visit in visits()] == ["Grace"]
 
 
