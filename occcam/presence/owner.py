@@ -34,10 +34,12 @@ class Owner:
                 self._stay = stay
         if self._stay is None:
             return
-        if self._away and self._stay.seen_at == self._clock.watched:
+        # An unnamed head in the owner's place keeps the visit open, but never the screen.
+        unnamed_for = self._clock.watched - self._stay.seen_at
+        if self._away and not unnamed_for:
             self._away = False
             self._visits.announce("back", self._stay)
-        elif not self._away and self._stay.unseen(self._clock) >= away_after:
+        elif not self._away and unnamed_for >= away_after:
             self._away = True
             self._visits.announce("away", self._stay)
         self._look_for_onlookers(self._stay)

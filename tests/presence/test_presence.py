@@ -141,7 +141,24 @@ def test_looking_down_at_notes_is_not_leaving():
     room = Room(owner="ada").show(5, face(1, "Ada")).show(1).show(120, face(2, yaw=45))
     room.show(12).show(15, face(3, yaw=45)).show(2, face(3, "Ada")).close()
     assert room.rows == [("Ada", 0, 155)]
-    assert room.told == [("arrived", "Ada"), ("left", "Ada")]
+    assert [kind for kind, _ in room.told] == ["arrived", "away", "back", "left"]
+
+
+def test_an_owner_who_looks_down_is_not_away_while_followed_or_for_a_short_while():
+    room = Room(owner="Ada").show(5, face(1, "Ada")).show(120, face(1, "Ada", yaw=45))
+    room.show(5).show(14, face(2, yaw=45)).show(2, face(2, "Ada"))
+    assert room.told == [("arrived", "Ada")]
+
+
+@pytest.mark.parametrize("gap", [0, 1, 8])
+@pytest.mark.parametrize("yaw", [0, 60])
+@pytest.mark.parametrize("covered", [(), ("nose", "mouth")])
+@pytest.mark.parametrize("box", [SEAT, Box(290, 190, 85, 85)])
+def test_no_unnamed_face_keeps_the_screen_unlocked(gap, yaw, covered, box):
+    room = Room(owner="Ada").show(5, face(1, "Ada")).show(gap)
+    room.show(60, face(2, yaw=yaw, covered=covered, box=box, score=2))
+    assert room.when("away") == near(24.9)
+    assert not room.when("back")
 
 
 def test_a_turned_face_after_a_longer_break_is_no_stranger():
@@ -177,10 +194,10 @@ def test_a_lookalike_who_sits_down_briefly_is_a_stranger():
     assert room.rows == [("Ada", 0, 3), (None, 3, 4)]
 
 
-@pytest.mark.parametrize(("gap", "locks_at"), [(1, 324.7), (8, 73)])
-def test_a_face_that_never_turns_round_cannot_keep_the_screen_unlocked(gap, locks_at):
+@pytest.mark.parametrize(("gap", "leaves_at"), [(1, 324.7), (8, 73)])
+def test_a_face_that_never_turns_round_cannot_keep_a_visit_open(gap, leaves_at):
     room = Room(3, owner="Ada").show(5, face(1, "Ada")).show(gap).show(400, face(2, yaw=60))
-    assert room.when("away") == near(locks_at)
+    assert room.when("away") + room.when("left") == near(24.7, leaves_at)
     assert [row[:2] for row in room.rows] == [("Ada", 0), (None, 5 + gap)]
     assert room.rows[0][2] == 5
 
