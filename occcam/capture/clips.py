@@ -29,8 +29,7 @@ class Clip:
             raise OcccamError(
                 f"cannot read {path} ({error.strerror}); give a video file, a camera or a URL"
             ) from None
-        # An absolute path, since FFmpeg takes what precedes a colon for a protocol.
-        self._capture = native.open_with_ffmpeg(str(path.absolute()))
+        self._capture = native.open_with_ffmpeg(f"file:{path}")
         native.check_size(native.size_of(self._capture), str(path), OcccamError)
         self._first = self._read()
         # FFmpeg would play a text file as a terminal.

@@ -26,9 +26,12 @@ def prepare() -> None:
 
 
 def open_with_ffmpeg(location: str, *, timeout: float = 0) -> cv2.VideoCapture:
+    """A `file:` or `pipe:`, from which a playlist can reach nothing else, or an RTSP URL."""
     prepare()
-    # TCP keeps RTSP on the one connection, and a proxy must never be shown the camera.
-    os.environ["OPENCV_FFMPEG_CAPTURE_OPTIONS"] = "rtsp_transport;tcp|http_proxy;none"
+    protocol = location.partition(":")[0]
+    os.environ["OPENCV_FFMPEG_CAPTURE_OPTIONS"] = (
+        "rtsp_transport;tcp" if protocol.startswith("rtsp") else f"protocol_whitelist;{protocol}"
+    )
     # More decoder threads would cost more CPU in all, and hold frames back.
     options = [cv2.CAP_PROP_N_THREADS, 1]
     for limit in (cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, cv2.CAP_PROP_READ_TIMEOUT_MSEC):

@@ -1,15 +1,19 @@
-"""Streaming from a network camera. MJPEG is read here, so that skipped frames stay undecoded."""
+"""Streaming from a network camera.
 
+HTTP is never left to FFmpeg, which would follow redirects and playlists to any host. MJPEG is
+split here too, so that skipped frames stay undecoded.
+"""
+
+import os
 import re
+import threading
 import urllib.request as web
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from http.client import HTTPException, HTTPResponse, InvalidURL
 from typing import Any
 from urllib.error import HTTPError
 from urllib.parse import quote, unquote, urlsplit
-
-import cv2
 
 from occcam.capture import native
 from occcam.capture.faults import Lost
@@ -19,6 +23,7 @@ from occcam.settings import without_credentials
 
 TIMEOUT = 6.0
 MAX_JPEG = 32 << 20
+_ENDLESS = 10**9  # some cameras give a stream such a length
 _LENGTH = re.compile(rb"content-length:\s*(\d{1,12})", re.IGNORECASE)
 
 
@@ -41,22 +46,21 @@ class Stream:
             )
 
     def connect(self) -> Connection:
-        if self._url.scheme.startswith("http"):
-            try:
-                with closing(self._request()) as response:
-                    if response.headers.get_content_maintype() == "image":
-                        raise self._lost("gives a single picture", "use the URL of its stream")
-                    if _is_mjpeg(response):
-                        yield from self._parts(response)
-            except HTTPError as error:
-                error.close()
-                if error.code in (401, 403):
-                    raise self._lost("refuses the login", "check the user and password") from None
-                raise self._lost(f"answers with HTTP status {error.code}") from None
-            except (InvalidURL, ValueError, HTTPException, OSError) as error:
-                cause = getattr(getattr(error, "reason", error), "strerror", None)
-                raise self._lost(f"does not answer ({cause or 'no reply'})") from None
-        yield from self._decoded_by_ffmpeg()
+        if self._url.scheme.startswith("rtsp"):
+            yield from self._decoded(self._url.geturl())
+        try:
+            with closing(self._request()) as response:
+                if response.headers.get_content_maintype() == "image":
+                    raise self._lost("gives a single picture", "use the URL of its stream")
+                yield from self._parts(response) if _is_mjpeg(response) else self._piped(response)
+        except HTTPError as error:
+            error.close()
+            if error.code in (401, 403):
+                raise self._lost("refuses the login", "check the user and password") from None
+            raise self._lost(f"answers with HTTP status {error.code}") from None
+        except (InvalidURL, ValueError, HTTPException, OSError) as error:
+            cause = getattr(getattr(error, "reason", error), "strerror", None)
+            raise self._lost(f"does not answer ({cause or 'no reply'})") from None
 
     def _request(self) -> HTTPResponse:
         bare = self._url._replace(netloc=self._url.netloc.rpartition("@")[2])
@@ -96,13 +100,21 @@ class Stream:
                 yield None
         raise self._lost("ended its stream")
 
-    def _decoded_by_ffmpeg(self) -> Connection:
-        capture = native.open_with_ffmpeg(self._url.geturl(), timeout=TIMEOUT)
+    def _piped(self, response: HTTPResponse) -> Connection:
+        if response.peek(7).startswith(b"#EXTM3U"):
+            raise self._lost("is a playlist", "use the camera's MJPEG or RTSP URL")
+        if response.length is not None and response.length < _ENDLESS:
+            raise self._lost("is a page or a recording", "use a live stream, or download it")
+        outlet, inlet = os.pipe()
+        threading.Thread(target=_pour, args=[response, inlet], daemon=True).start()
+        with os.fdopen(outlet, "rb"):
+            yield from self._decoded(f"pipe:{outlet}")
+
+    def _decoded(self, location: str) -> Connection:
+        capture = native.open_with_ffmpeg(location, timeout=TIMEOUT)
         try:
             if not capture.isOpened():
                 raise self._lost("gives no video")
-            if self._url.scheme.startswith("http") and capture.get(cv2.CAP_PROP_FRAME_COUNT) > 1:
-                raise self._lost("is a recording", "download it and give the file")
             native.check_size(native.size_of(capture), self.name, Lost)
             while capture.grab():
                 yield lambda: capture.retrieve()[1]
@@ -120,6 +132,14 @@ class Stream:
 def _is_mjpeg(response: HTTPResponse) -> bool:
     kind = response.headers.get_content_maintype()
     return kind == "multipart" or response.peek(4).lstrip().startswith(b"--")
+
+
+def _pour(response: HTTPResponse, inlet: int) -> None:
+    """Until either end closes. A response that another thread has closed fails in odd ways."""
+    with suppress(Exception), os.fdopen(inlet, "wb") as pipe:
+        while chunk := response.read1(1 << 16):
+            pipe.write(chunk)
+            pipe.flush()
 
 
 class _SameHostRedirects(web.HTTPRedirectHandler):

@@ -14,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from occcam.capture import live, streams
+from occcam.capture.clips import Clip
 from occcam.capture.faults import Dark, Lost
 from occcam.capture.live import Live
 from occcam.capture.receiver import Receiver, clock
@@ -241,5 +242,26 @@ def test_other_streams_are_decoded_by_ffmpeg(server, camera, monkeypatch):
     server.jpegs = [video[start : start + 3760] for start in range(0, len(video), 3760)]
     server.part, server.content_type = bytes, "video/mp2t"
     assert camera.first().pixels.shape == (120, 160, 3)
+    assert server.connections == 1  # a second one, FFmpeg's own, could be redirected
+    camera.close()
+    eventually(lambda: not server.viewers)
+    camera.first()
     server.unplugged = True
     assert isinstance(fault_of(camera), Lost)
+
+
+HLS = "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{}.ts\n#EXT-X-ENDLIST\n"
+CONCAT = "ffconcat version 1.0\nfile {}\n"
+
+
+@pytest.mark.parametrize(("playlist", "cause"), [(HLS, "is a playlist"), (CONCAT, "no video")])
+def test_a_playlist_leads_to_no_other_server(server, camera, tmp_path, playlist, cause):
+    with CameraServer(grey(110)) as other:
+        text = playlist.format(other.url).encode()
+        server.jpegs, server.part, server.content_type = [text + b"#" * 2**20], bytes, "video/mp2t"
+        assert cause in str(fault_of(camera))
+        for name in ("list.m3u8", "list.mp4"):
+            (tmp_path / name).write_bytes(text)
+            with pytest.raises(OcccamError, match="not a video"):
+                Clip(tmp_path / name)
+        assert other.connections == 0
