@@ -12,6 +12,7 @@ from occcam.errors import OcccamError
 from occcam.quiet import native_log_hidden
 from occcam.results import Pixels
 
+_LIBC = ctypes.CDLL(None)
 _QUIT_KEYS = (ord("q"), ord("Q"), 27)
 
 
@@ -26,6 +27,7 @@ class Window:
         _check_display(os.environ.get("DISPLAY", ""))
         self._title = title
         self._opened = False
+        self._last_words = ctypes.CFUNCTYPE(None)(self._at_native_exit)
 
     def __enter__(self) -> Self:
         return self
@@ -34,6 +36,8 @@ class Window:
         if self._opened:
             cv2.destroyAllWindows()
             cv2.waitKey(1)
+            self._opened = False
+            _LIBC["__cxa_finalize"](self._last_words)  # runs it and forgets it
 
     def show(self, pixels: Pixels) -> bool:
         """Show the picture, and say whether the user still wants the window."""
@@ -43,10 +47,17 @@ class Window:
                 cv2.namedWindow(self._title, cv2.WINDOW_NORMAL | cv2.WINDOW_GUI_NORMAL)
             cv2.resizeWindow(self._title, pixels.shape[1], pixels.shape[0])
             self._opened = True
+            _LIBC["__cxa_atexit"](self._last_words, None, self._last_words)
         cv2.imshow(self._title, pixels)
         if cv2.waitKey(1) in _QUIT_KEYS:
             return False
         return cv2.getWindowProperty(self._title, cv2.WND_PROP_VISIBLE) > 0
+
+    def _at_native_exit(self) -> None:
+        """When the X server goes, Qt calls C's `exit`, past all of Python's handlers."""
+        if self._opened:
+            os.write(2, b"occcam: the display has gone; start it again, and then this command\n")
+            os._exit(1)
 
 
 @cache

@@ -4,7 +4,7 @@ import signal
 import stat
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import cv2
 import numpy as np
@@ -89,6 +89,18 @@ def test_the_window_names_the_person_and_closes(desktop, enrolled, closing):
         wait_for(lambda: watch.poll() is not None or on_screen(paint.KNOWN))
         subprocess.run(closing.split(), check=True)
         assert (watch.wait(60), watch.stderr.read()) == (0, "")
+
+
+@needs_x
+def test_losing_the_display_is_one_line(enrolled, monkeypatch):
+    with CameraServer(EILEEN, rate=10) as camera, ExitStack() as session:
+        monkeypatch.setenv("DISPLAY", session.enter_context(x_server()))
+        with running(OCCCAM, "watch", "--source", camera.url) as watch:
+            wait_for(lambda: watch.poll() is not None or on_screen(paint.KNOWN))
+            session.close()
+            assert watch.wait(60) == 1
+            (line,) = watch.stderr.readlines()
+    assert "the display has gone" in line
 
 
 @needs_x
