@@ -18,7 +18,7 @@ from occcam.control import client
 from occcam.daemon import service
 
 TRIALS = 10
-PATIENCE = 240  # emulation is about a hundred times slower than the machine
+PATIENCE = 240  # seconds; emulation is slow
 posted = []
 
 
@@ -37,7 +37,8 @@ def camera():
     assert Path("/etc/hostname").read_text() == "guest\n", "run this through tests/guest/run"
     camera = Camera()
     camera.plug()
-    return camera
+    yield camera
+    print("\n" + shell("journalctl --user -u occcam --no-pager -o short-monotonic"))
 
 
 @pytest.fixture(autouse=True)
@@ -107,7 +108,8 @@ def test_a_pause_releases_the_camera(camera):
 
 def test_a_call_makes_it_busy_and_nobody_leaves(camera):
     client.ask("pause", seconds=None)
-    with subprocess.Popen(["v4l2-ctl", "-d", camera.device, "--stream-mmap", "--silent"]) as call:
+    command = ["v4l2-ctl", "-d", camera.device, "--stream-mmap"]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as call:
         time.sleep(3)
         client.ask("resume")
         reaches("camera-busy")
