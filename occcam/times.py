@@ -120,4 +120,5 @@ def _read(words: str, default: datetime, *, dayfirst: bool = False) -> datetime:
     from dateutil import parser
 
     with warnings.catch_warnings(action="error"):  # an unknown zone would be dropped with a warning
-        return parser.parse(words.upper(), default=default, dayfirst=dayfirst)
+        moment: datetime = parser.parse(words.upper(), default=default, dayfirst=dayfirst)
+    return moment

@@ -1,5 +1,6 @@
 """The `occcam` command. Commands import what they need late, so that quick ones stay quick."""
 
+import errno
 import os
 import sys
 
@@ -33,8 +34,16 @@ for module in (setup, enroll, people, live, identify, daemon, history, data, sys
 def main() -> None:
     # The matrices are small, so a pool of BLAS threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    output.prepare()
     try:
-        app()
+        try:
+            app()
+        finally:
+            print(end="", flush=True)
     except OcccamError as error:
         output.complain(error)
         sys.exit(1)
+    except OSError as error:
+        if error.errno != errno.EPIPE:  # whoever read the output has had enough
+            output.complain(f"{error.filename or 'input or output failed'}: {error.strerror}")
+        os._exit(1)  # Python would try the unwritten output once more

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import logging
-from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from occcam.cli import output
+from occcam.cli.options import Json, Source
 
 if TYPE_CHECKING:
     from occcam.presence import Event
@@ -34,10 +34,8 @@ _PHRASES = {
 
 @app.command(rich_help_panel=PANEL)
 def run(
-    source: Annotated[
-        str | None, typer.Option(help="A camera's index or path, a video file, or a URL.")
-    ] = None,
-    json: Annotated[bool, typer.Option("--json", help="Print events as JSON lines.")] = False,
+    source: Source = None,
+    as_json: Json = False,
     frames: Annotated[
         bool, typer.Option("--frames", help="Add an event for each analysed frame.")
     ] = False,
@@ -55,17 +53,14 @@ def run(
     from occcam.settings import load
 
     def tell(event: Event) -> None:
-        output.json_line(event.as_json()) if json else output.result(_sentence(event.as_json()))
+        fields = event.as_json()
+        output.json_line(fields) if as_json else output.result(_sentence(fields))
 
-    _Lines().attach(logging.getLogger("occcam"))
     settings = load()
     source = source or settings.camera
     if source and not is_live(source):
-        run_on_file(
-            *(Path(source), settings, lifetime, tell),
-            lambda clip, count: output.progress(clip, "Watching", count),
-            frames=frames,
-        )
+        progress = partial(output.progress, label="Watching")
+        run_on_file(Path(source), settings, lifetime, tell, progress, frames=frames)
     else:
         run_live(source, settings, lifetime, tell, frames=frames)
         lifetime.exit()
@@ -73,7 +68,7 @@ def run(
 
 @app.command(rich_help_panel=PANEL)
 def status(
-    json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Say what the daemon is doing, and who is there.
 
@@ -82,14 +77,14 @@ def status(
     from occcam.control import client
 
     found = client.status()
-    output.json_line(found) if json else output.result(_summary(found))
+    output.json_line(found) if as_json else output.result(_summary(found))
     if found["state"] == "stopped":
         raise client.NotRunning
 
 
 @app.command(rich_help_panel=PANEL)
 def events(
-    json: Annotated[bool, typer.Option("--json", hidden=True)] = True,
+    as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True,
 ) -> None:
     """Print the daemon's events as they happen, one JSON object a line.
 
@@ -131,17 +126,6 @@ def resume() -> None:
     output.result("resumed")
 
 
-class _Lines(logging.Handler):
-    def attach(self, logger: logging.Logger) -> None:
-        logger.addHandler(self)
-        logger.setLevel(logging.INFO)
-        logger.propagate = False
-
-    def emit(self, record: logging.LogRecord) -> None:
-        with suppress(OSError):  # the very disk that is reported full
-            output.say(record.getMessage())
-
-
 def _sentence(event: dict[str, Any]) -> str:
     everyone = [face["name"] or "unknown" for face in event.get("faces", [])]
     words = {
@@ -156,7 +140,8 @@ def _sentence(event: dict[str, Any]) -> str:
 
 def _summary(status: dict[str, Any]) -> str:
     if status["state"] != "watching":
-        return ": ".join(filter(None, (status["state"], status.get("detail"))))
+        state, detail = status["state"], status.get("detail") or ""
+        return detail if state in detail else ": ".join(filter(None, (state, detail)))
     present = [*status["present"], *["a stranger"] * status["strangers"]]
     source = status["source"] + (f" ({status['mode']})" if status["mode"] else "")
     return (

@@ -11,6 +11,7 @@ import typer
 
 from occcam import names, paths
 from occcam.cli import output
+from occcam.cli.options import Source
 from occcam.errors import OcccamError
 
 if TYPE_CHECKING:
@@ -28,9 +29,7 @@ PICTURE_SUFFIXES = {
 @app.command(rich_help_panel="People")
 def enroll(
     name: Annotated[str | None, typer.Argument(help="The person's name, in any script.")] = None,
-    source: Annotated[
-        str | None, typer.Option(help="A camera, video file or URL; by default, the camera.")
-    ] = None,
+    source: Source = None,
     image: Annotated[Path | None, typer.Option(help="A picture of the person.")] = None,
     folder: Annotated[
         Path | None, typer.Option(help="One picture a person, each named after its file.")

@@ -10,6 +10,7 @@ import typer
 
 from occcam import paths, times
 from occcam.cli import output
+from occcam.cli.options import Json, Yes
 from occcam.errors import OcccamError
 
 app = typer.Typer()
@@ -29,7 +30,7 @@ def show_log(
     unwatched: Annotated[
         bool, typer.Option("--unwatched", help="Only the periods in which nothing was watched.")
     ] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="One JSON object a visit.")] = False,
+    as_json: Json = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="One CSV row a visit.")] = False,
 ) -> None:
     """Show who came and went, and what was covered.
@@ -102,7 +103,7 @@ def report(
 @app.command(rich_help_panel="The log")
 def prune(
     before: Annotated[str, typer.Option(metavar="WHEN", help=f"A time, {_WHEN}.")],
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    yes: Yes = False,
 ) -> None:
     """Erase the visits that ended before a time, for good.
 

@@ -13,6 +13,7 @@ import typer
 
 from occcam import paths
 from occcam.cli import output
+from occcam.cli.options import Json
 from occcam.errors import OcccamError
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ app = typer.Typer()
 @app.command(rich_help_panel="Watching")
 def identify(
     files: Annotated[list[str], typer.Argument(help="Pictures, answered in this order.")],
-    as_json: Annotated[bool, typer.Option("--json", help="One JSON object a picture.")] = False,
+    as_json: Json = False,
     annotate: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also write marked copies to this folder.")
     ] = None,

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from occcam.cli import output
+from occcam.cli.options import Source
 from occcam.errors import OcccamError
 from occcam.results import Frame
 
@@ -30,9 +31,7 @@ _DEMO_STORY = (
 
 @app.command(rich_help_panel="Watching")
 def watch(
-    source: Annotated[
-        str | None, typer.Option(help="A camera, video file or URL; by default, the camera.")
-    ] = None,
+    source: Source = None,
     video: Annotated[
         Path | None,
         typer.Option("--output", help="Write a video (.mp4, .mkv, .avi, .webm), with no window."),

@@ -1,9 +1,12 @@
 """What commands share in the terminal: results on standard output, all else on standard error."""
 
+import io
 import json
+import logging
 import sys
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import typer
@@ -11,6 +14,22 @@ import typer
 from occcam.errors import OcccamError
 
 T = TypeVar("T")
+
+
+def prepare() -> None:
+    """Spell out the letters that the locale lacks, and show the library's messages."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    logger = logging.getLogger("occcam")
+    logger.addHandler(_Sayer())
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+
+
+class _Sayer(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        with suppress(OSError):  # the very disk that is reported full
+            say(record.getMessage())
 
 
 def printable(text: str) -> str:

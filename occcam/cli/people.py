@@ -7,6 +7,7 @@ import typer
 
 from occcam import names, paths
 from occcam.cli import output
+from occcam.cli.options import Json, Yes
 from occcam.errors import OcccamError
 
 app = typer.Typer()
@@ -14,7 +15,7 @@ app = typer.Typer()
 
 @app.command("list", rich_help_panel="People")
 def list_people(
-    as_json: Annotated[bool, typer.Option("--json", help="One JSON object a person.")] = False,
+    as_json: Json = False,
 ) -> None:
     """List the enrolled people.
 
@@ -60,7 +61,7 @@ def rename(
 @app.command(rich_help_panel="People")
 def remove(
     name: Annotated[str, typer.Argument(help="The name, in any letter case.")],
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    yes: Yes = False,
 ) -> None:
     """Erase a person's picture, templates and visits, for good.
 

@@ -20,11 +20,11 @@ from occcam.daemon.analyst import Analyst
 from occcam.errors import OcccamError
 from occcam.gallery import Gallery
 from occcam.results import Face, Frame
-from occcam.settings import Settings, load
+from occcam.settings import load
 from occcam.store import Store
 
 # Seconds.
-WAITING_TIME = 1.5
+WAITING_TIME = 3.0
 GIVE_UP_TIME = 15.0
 BLANK_INTERVAL = 0.25
 
@@ -73,15 +73,13 @@ class Feed:
 
 
 @contextmanager
-def open_feed(
-    source: str | None, *, database: Path | None = None, settings: Settings | None = None
-) -> Iterator[Feed]:
+def open_feed(source: str | None) -> Iterator[Feed]:
     """The source is opened before the database, so that a bad one changes nothing."""
-    settings = settings or load()
+    settings = load()
     with ExitStack() as stack:
 
         def gallery() -> Gallery:
-            return Gallery(stack.enter_context(Store(database or paths.database())))
+            return Gallery(stack.enter_context(Store(paths.database())))
 
         def analyst(people: Gallery, *, live: bool) -> Analyst:
             return stack.enter_context(closing(Analyst(people, settings.error_rate, live=live)))

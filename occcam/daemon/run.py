@@ -28,7 +28,7 @@ def run_on_file(
     settings: Settings,
     lifetime: Lifetime,
     tell: Callable[[Event], None],
-    progress: Callable[[Iterable[Frame], int | None], Iterable[Frame]],
+    progress: Callable[..., Iterable[Frame]],
     *,
     frames: bool,
 ) -> None:
@@ -41,7 +41,7 @@ def run_on_file(
 
         with recording(settings, lifetime, announce, live=False, frames=frames) as recorder:
             lifetime.ready()
-            for frame in progress(clip, clip.count):
+            for frame in progress(clip, total=clip.count):
                 for event in recorder.see(frame, frame.time)[1]:
                     announce(event)
                 lifetime.beat()

@@ -1,7 +1,6 @@
 """The gallery and the log, in SQLite."""
 
-from occcam.records import Person
 from occcam.store.people import Store
 from occcam.store.writer import LogWriter
 
-__all__ = ["LogWriter", "Person", "Store"]
+__all__ = ["LogWriter", "Store"]

@@ -2,11 +2,16 @@ import os
 import pty
 import subprocess
 import sys
+from pathlib import Path
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import OCCCAM, occcam
 
+from occcam import paths
 from occcam.cli.output import printable
+from occcam.store import Store
 
 
 @given(st.text(st.characters()))
@@ -32,3 +37,18 @@ def test_a_progress_bar_leaves_piped_results_alone():
     with os.fdopen(terminal, "rb", buffering=0) as screen:
         assert b"[/odd]" in screen.read(4096)
     assert done.stdout == b"a\nb\n"
+
+
+def test_a_name_that_the_locale_cannot_write_is_spelt_out(monkeypatch):
+    with Store(paths.database()) as store:
+        store.add_person("李明", b"", {})
+    monkeypatch.setenv("PYTHONIOENCODING", "latin-1")
+    assert r"\u674e\u660e" in occcam("list").stdout
+
+
+@pytest.mark.parametrize("words", [["config"], ["log", "--csv"]])
+def test_output_that_cannot_be_written_is_one_line(words):
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run([OCCCAM, *words], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 1
+    assert done.stderr == "occcam: input or output failed: No space left on device\n"

@@ -3,13 +3,13 @@ import shutil
 import signal
 import stat
 import subprocess
-import time
 from contextlib import ExitStack, contextmanager
 
 import cv2
 import numpy as np
 import pytest
 from camera_server import CameraServer
+from daemon_process import eventually
 from PIL import ImageGrab
 from support import OCCCAM, occcam, portrait, swaying, write_clip
 
@@ -53,15 +53,10 @@ def desktop(monkeypatch):
     with x_server() as display:
         monkeypatch.setenv("DISPLAY", display)
         with running("openbox", stdout=subprocess.DEVNULL):
-            wait_for(lambda: subprocess.run(["wmctrl", "-m"], capture_output=True).returncode == 0)
+            eventually(
+                lambda: subprocess.run(["wmctrl", "-m"], capture_output=True).returncode == 0
+            )
             yield
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.3)
 
 
 def amount_of(colour, pixels):
@@ -86,7 +81,7 @@ def test_the_window_names_the_person_and_closes(desktop, enrolled, closing):
         CameraServer(EILEEN, rate=10) as camera,
         running(OCCCAM, "watch", "--source", camera.url) as watch,
     ):
-        wait_for(lambda: watch.poll() is not None or on_screen(paint.KNOWN))
+        eventually(lambda: watch.poll() is not None or on_screen(paint.KNOWN))
         subprocess.run(closing.split(), check=True)
         assert (watch.wait(60), watch.stderr.read()) == (0, "")
 
@@ -96,7 +91,7 @@ def test_losing_the_display_is_one_line(enrolled, monkeypatch):
     with CameraServer(EILEEN, rate=10) as camera, ExitStack() as session:
         monkeypatch.setenv("DISPLAY", session.enter_context(x_server()))
         with running(OCCCAM, "watch", "--source", camera.url) as watch:
-            wait_for(lambda: watch.poll() is not None or on_screen(paint.KNOWN))
+            eventually(lambda: watch.poll() is not None or on_screen(paint.KNOWN))
             session.close()
             assert watch.wait(60) == 1
             (line,) = watch.stderr.readlines()
@@ -109,7 +104,7 @@ def test_closing_the_enrolment_preview_enrols_nobody(desktop):
         CameraServer(dress(EILEEN, "scarf"), rate=10) as camera,
         running(OCCCAM, "enroll", "Ada", "--source", camera.url) as enroll,
     ):
-        wait_for(lambda: enroll.poll() is not None or on_screen(paint.UNKNOWN))
+        eventually(lambda: enroll.poll() is not None or on_screen(paint.UNKNOWN))
         subprocess.run(["wmctrl", "-c", "occcam"], check=True)
         assert enroll.wait(60) == 1
         assert "preview was closed" in enroll.stderr.read()
@@ -169,7 +164,7 @@ def test_a_stopped_recording_plays(tmp_path, stop):
         CameraServer(EILEEN, rate=10) as camera,
         running(OCCCAM, "watch", "--source", camera.url, "--output", video) as watch,
     ):
-        wait_for(lambda: watch.poll() is not None or has_video())
+        eventually(lambda: watch.poll() is not None or has_video())
         watch.send_signal(stop)
         assert watch.wait(60) == 0
     assert len(list(frames_of(video))) > 1

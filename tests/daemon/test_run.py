@@ -166,6 +166,7 @@ def test_a_pause_releases_the_camera_and_nobody_leaves(camera, fired, clip):
         with Command("events") as listener:
             listener.until(lambda: client.ask("pause") and client.ask("resume") and listener.lines)
             assert "until `occcam resume`" in occcam("pause").stdout
+            assert occcam("status").stdout.count("paused") == 1
             eventually(lambda: not camera.viewers)
             status = json.loads(occcam("status", "--json").stdout)
             assert (status["state"], status["present"], status["fps"]) == ("paused", None, 0)
