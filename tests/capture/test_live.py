@@ -4,6 +4,8 @@ import socket
 import subprocess
 import threading
 import time
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import cv2
 import numpy as np
@@ -12,6 +14,7 @@ from camera_server import CameraServer, filmed, with_length
 from daemon_process import eventually
 from hypothesis import given
 from hypothesis import strategies as st
+from support import write_clip
 
 from occcam.capture import live, streams
 from occcam.capture.clips import Clip
@@ -265,3 +268,12 @@ def test_a_playlist_leads_to_no_other_server(server, camera, tmp_path, playlist,
             with pytest.raises(OcccamError, match="not a video"):
                 Clip(tmp_path / name)
         assert other.connections == 0
+
+
+def test_the_url_of_a_recording_is_named_as_such(tmp_path):
+    write_clip(tmp_path / "clip.avi", [grey(110)] * 3)
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with HTTPServer(("127.0.0.1", 0), handler) as files:
+        threading.Thread(target=files.handle_request, daemon=True).start()
+        with contextlib.closing(Live(f"http://127.0.0.1:{files.server_port}/clip.avi")) as camera:
+            assert "recording" in str(fault_of(camera))
