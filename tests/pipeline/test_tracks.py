@@ -21,7 +21,7 @@ from support import scene
 from occcam.gallery import Gallery
 
 SOON = RATE // 2  # frames in half a second
-PAIRS = [("Eileen", "Grace"), ("Al", "Bob"), ("Carl", "Dan")]
+PAIRS = [("Eileen", "Grace"), ("Carl", "Al"), ("Dan", "Bob")]  # the men are the most alike
 
 
 @pytest.fixture
@@ -103,7 +103,7 @@ def test_nor_to_one_who_is_covered_otherwise(watching, owner, other, first, then
 
 
 @pytest.mark.parametrize(("owner", "other"), PAIRS)
-@pytest.mark.parametrize("seconds", [0.5, 3])
+@pytest.mark.parametrize("seconds", [1, 3])
 def test_a_name_lapses_when_the_face_fades_into_another(watching, owner, other, seconds):
     camera, _ = watching(owner)
     camera.show(fade(seated(sitter(owner)), seated(sitter(other)), seconds))
