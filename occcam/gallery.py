@@ -78,8 +78,10 @@ class Gallery:
         _, jpeg = cv2.imencode(".jpg", portrait, [cv2.IMWRITE_JPEG_QUALITY, 95])
         self._store.add_person(name, jpeg.tobytes(), entries, replace=replace)
         # Known at once, so that a folder's next picture is checked against it without a reload.
-        self.people = [*self.people, self._store.person(name)]
-        self.templates = np.vstack([self.templates, probe.template])
+        others = [index for index, person in enumerate(self.people) if person.name != name]
+        kept = self.templates if len(others) == len(self.people) else self.templates[others]
+        self.people = [*(self.people[index] for index in others), self._store.person(name)]
+        self.templates = np.vstack([kept, probe.template])
 
     def aligned(self, name: str) -> Pixels | None:
         """The enrolled face as the model sees it; none if the person has just gone."""
@@ -120,7 +122,8 @@ class Gallery:
         for index in np.flatnonzero(scores > _SAME_PERSON):
             if (other := self.people[index].name) != name:
                 raise OcccamError(
-                    f"this face is already enrolled as {other}; rename {other}, or pass --twin if they are two people"
+                    f"this face is already enrolled as {other}; "
+                    f"rename {other}, or pass --twin if they are two people"
                 )
 
     def _cached(

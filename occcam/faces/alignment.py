@@ -12,6 +12,7 @@ from occcam.results import Array, Pixels
 WIDTH, HEIGHT = 96, 112
 _EYES_APART, _EYE_ROW = 40, 38
 _UNIT = 30  # aligned pixels; it brings all of a placement's numbers to a like size
+_NO_MAP = np.empty((0, 0), np.float32)  # for remap, whose first map holds both x and y
 
 
 class Aligner:
@@ -48,7 +49,7 @@ class Aligner:
         step = float(np.hypot(*placement[1])) / _UNIT
         if step > 1.6:  # sampling a large face so sparsely would alias
             pixels, placement = self._reduced(pixels, placement, 1 / max(2, step / 1.2))
-        where = (self._surface @ placement).reshape(HEIGHT, WIDTH, 2)
+        where: Array = (self._surface @ placement).reshape(HEIGHT, WIDTH, 2)
         return cv2.remap(pixels, where, _NO_MAP, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
     def _reduced(self, pixels: Pixels, placement: Array, scale: float) -> tuple[Pixels, Array]:
@@ -61,9 +62,6 @@ class Aligner:
         placement = placement * scale_xy
         placement[3] += (0.5 - low) * scale_xy - 0.5
         return small, placement.astype(np.float32)
-
-
-_NO_MAP = np.empty((0, 0), np.float32)
 
 
 def nudged(placement: Array, nudge: Array) -> Array:

@@ -17,9 +17,10 @@ GONE = 0.0
 """At this presence or less, the mesh sees no face."""
 
 _MARGIN = 1.5  # the mesh expects a quarter of a face's width on each side of it
-_TILE = 960  # the widest window in which the far detector still sees a 60-pixel face
+_WHOLE, _TILE = 1000, 700  # pixels across: a larger picture is also searched in tiles
+_TILES_ACROSS = 2.75
 _SURE = 20.0  # covered faces, and printed skulls too, have a presence between GONE and this
-_BELIEVED = 1.2
+_BELIEVED = 1.05
 
 
 class Finder:
@@ -65,7 +66,7 @@ class Finder:
 
     def fit(self, pixels: Pixels, region: Array) -> Landmarks:
         points, presence = self._mesh(cut(pixels, region, (MESH_SIDE, MESH_SIDE)))
-        return Landmarks(points - np.float32([0.5, 0.5, 0]), presence).moved(region)
+        return Landmarks(points - np.array([0.5, 0.5, 0], np.float32), presence).moved(region)
 
     def refit(self, pixels: Pixels, face: Landmarks) -> Landmarks:
         """The mesh, where a face was last seen."""
@@ -84,13 +85,14 @@ class Finder:
         if not GONE < face.presence < _SURE:
             return face.presence >= _SURE
         belief = face.presence / (2 * _SURE)
-        for detector, margin in ((self._near, 2.0), (self._far, 3.5)):
+        looks = (self._near, 1.7, 1.0), *((self._far, margin, 1 / 3) for margin in (3.5, 5, 2.5))
+        for detector, margin, weight in looks:
             side = detector.side
             found = detector(cut(pixels, face.region(side, margin), (side, side)))
-            central = [
-                each for each in found if np.abs(each.centre / side - 0.5).max() < 0.6 / margin
-            ]
-            belief += max((each.score for each in central), default=0)
+            central = (
+                each for each in found if np.abs(each.centre - side / 2).max() < side / margin / 2
+            )
+            belief += weight * max((each.score for each in central), default=0)
             if belief > _BELIEVED:
                 return True
         return False
@@ -100,9 +102,9 @@ def windows(pixels: Pixels) -> list[Box]:
     """The whole picture and, if small faces would vanish in that, overlapping tiles of it."""
     height, width = pixels.shape[:2]
     whole = Box(0, 0, width, height)
-    if max(width, height) < 1.05 * _TILE:
+    if max(width, height) <= _WHOLE:
         return [whole]
-    side = max(_TILE, math.ceil(max(width, height) * 0.55))
+    side = max(_TILE, round(max(width, height) / _TILES_ACROSS))
     return [whole] + [
         Box(x, y, across, down)
         for y, down in _spans(height, side)
@@ -111,7 +113,11 @@ def windows(pixels: Pixels) -> list[Box]:
 
 
 def _spans(length: int, side: int) -> list[tuple[int, int]]:
-    return [(0, length)] if length < 1.05 * side else [(0, side), (length - side, side)]
+    """Starts and lengths of tiles that cover a length, and overlap by a small face or more."""
+    if length < 1.1 * side:
+        return [(0, length)]
+    count = 1 + math.ceil((length - side) / (0.9 * side))
+    return [(int(start), side) for start in np.linspace(0, length - side, count)]
 
 
 def among(box: Box, others: Iterable[Box]) -> bool:

@@ -8,6 +8,7 @@ from occcam.faces.resampling import chain, cut
 from occcam.results import Array, Pixels
 
 _SIDE = 56
+_ALIKE = 12  # grey levels, where the mean detail is 20
 _POINTS = np.mgrid[14:43:7, 12:45:8].reshape(2, -1).T.astype(np.float32)
 _FLOW = {
     "winSize": (11, 11),
@@ -44,6 +45,3 @@ class Follower:
         detail = cv2.subtract(grey, cv2.blur(grey, (11, 11)), dtype=cv2.CV_16S)
         spread = cv2.norm(detail[12:44, 12:44], cv2.NORM_L1) / 32**2
         return cv2.convertScaleAbs(detail, alpha=20 / (spread + 0.5), beta=128)
-
-
-_ALIKE = 12  # grey levels, where the mean detail is 20

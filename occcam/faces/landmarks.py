@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -32,13 +33,13 @@ class Landmarks:
         eyes = self.eyes
         return square(eyes.mean(axis=0), math.dist(*eyes), eyes, 1)
 
-    @property
+    @cached_property
     def box(self) -> Box:
         x, y = self.points[:, 0], self.points[:, 1]
         left, top = int(x.min()), int(y.min())
         return Box(left, top, int(x.max()) - left + 1, int(y.max()) - top + 1)
 
-    @property
+    @cached_property
     def pose(self) -> tuple[float, float]:
         """Yaw and pitch in degrees, positive to the picture's right and down."""
         across = self.points[TEMPLES[1]] - self.points[TEMPLES[0]]

@@ -14,13 +14,13 @@ from occcam.recognition.scoring import match
 from occcam.results import Face, Frame, Pixels
 
 MAX_FACES = 4
+_NEARER = 1.3
 _LOST_FOR = 2.0  # seconds in which a lost face can take up its track again
 
 
 class Pipeline:
     def __init__(self, gallery: Gallery, *, error_rate: float, live: bool = False) -> None:
         self._gallery, self._error_rate, self._live = gallery, error_rate, live
-        self._search = Search(gallery.finder)
         self._tracks: list[Track] = []
         self._lost: list[Track] = []
         self._shape: tuple[int, ...] = ()
@@ -49,26 +49,29 @@ class Pipeline:
         """The faces in the next frame of a video, the largest first."""
         if frame.pixels.shape != self._shape:
             self._shape, self._tracks, self._lost = frame.pixels.shape, [], []
-            self._search = Search(self._gallery.finder)
+            self._search = Search(self._gallery.finder, frame.pixels)
         opinions = self._opinions if self._opinions and self._opinions.ready else None
-        faces: list[Face] = []
         followed, self._tracks = self._tracks, []
         for track in followed:
             there = frame.time - track.last_seen < _LOST_FOR and track.position.advance(frame)
-            if there and not among(track.position.face.box, (face.box for face in faces)):
+            if there and not among(
+                track.position.face.box, (each.position.face.box for each in self._tracks)
+            ):
                 self._tracks.append(track)
-                faces.append(track.observe(frame, opinions, interrupted=False))
             else:
                 self._lost.append(track)
                 self._search.hurry()
-        if len(faces) < MAX_FACES:
-            found = self._search.new_faces(frame, [face.box for face in faces])
-            for face in sorted(found, key=lambda each: -each.box.width)[: MAX_FACES - len(faces)]:
-                track, resumed = self._track_for(frame, face)
-                self._tracks.append(track)
-                faces.append(track.observe(frame, opinions, interrupted=resumed))
         self._lost = [track for track in self._lost if frame.time - track.last_seen < _LOST_FOR]
-        return sorted(faces, key=lambda face: -face.box.width * face.box.height)
+        boxes = [track.position.face.box for track in self._tracks]
+        # With no room left, only a clearly nearer face takes the place of the farthest.
+        least = _NEARER * min(box.width for box in boxes) if len(boxes) == MAX_FACES else 0
+        for face in self._search.new_faces(frame, boxes, wider_than=least):
+            self._tracks.append(self._track_for(frame, face))
+        self._tracks.sort(
+            key=lambda track: -track.position.face.box.width * track.position.face.box.height
+        )
+        del self._tracks[MAX_FACES:]
+        return [track.observe(frame, opinions) for track in self._tracks]
 
     def identify(self, pixels: Pixels) -> list[Face]:
         """The faces in a still, the largest first."""
@@ -78,23 +81,20 @@ class Pipeline:
         if self._opinions:
             self._opinions.close()
 
-    def _track_for(self, frame: Frame, face: Landmarks) -> tuple[Track, bool]:
+    def _track_for(self, frame: Frame, face: Landmarks) -> Track:
         position = Position(self._gallery.finder, self._gallery.reader, frame, face)
         for track in self._lost:
-            if (
-                frame.time - track.last_seen < _LOST_FOR
-                and track.position.face.box.overlap(face.box) > 0
-            ):
+            if track.position.face.box.overlap(position.face.box) > 0:
                 self._lost.remove(track)
                 track.position = position
-                return track, True
-        return Track(self._gallery, position, frame.time, self._error_rate), False
+                return track
+        return Track(self._gallery, position, frame.time, self._error_rate)
 
     def _identify(self, pixels: Pixels, face: Landmarks) -> Face:
-        gallery, box = self._gallery, face.box
+        gallery = self._gallery
         reading, probe = gallery.reader.still(pixels, face)
-        cosines = self._opinions and self._opinions.ask(pixels, reading.placement).result()
+        cosines = self._opinions.ask(pixels, reading.placement).result() if self._opinions else None
         found = match(gallery.model, probe, gallery.templates)
         scores = found.scores(gallery.model, cosines).levelled()
-        entry = chosen(scores, self._error_rate) if probe.nameable(box) else None
-        return as_face(gallery, face, box, reading, reading.chances > 0.5, scores, entry, 0)
+        entry = chosen(scores, self._error_rate) if probe.nameable(face.box) else None
+        return as_face(gallery, face, reading, reading.chances > 0.5, scores, entry, 0)

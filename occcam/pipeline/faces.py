@@ -4,13 +4,12 @@ from occcam.faces.landmarks import Landmarks
 from occcam.gallery import Gallery
 from occcam.reader import Reading
 from occcam.recognition.occlusion import as_mask, covered
-from occcam.results import Array, Box, Face
+from occcam.results import Array, Face
 
 
 def as_face(
     gallery: Gallery,
     face: Landmarks,
-    box: Box,
     reading: Reading,
     hidden: Array,
     scores: Array,
@@ -20,7 +19,7 @@ def as_face(
     closest = int(scores.argmax()) if len(scores) else None
     yaw, pitch = face.pose
     return Face(
-        box=box,
+        box=face.box,
         name=None if entry is None else gallery.people[entry].name,
         closest=None if closest is None else gallery.people[closest].name,
         score=0.0 if closest is None else float(scores[closest if entry is None else entry]),

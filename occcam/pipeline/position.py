@@ -9,22 +9,27 @@ from occcam.results import Frame
 
 # The more of a face that moves as one, the longer the mesh can wait: (share, seconds).
 _PATIENCE = ((0.8, 1.5), (0.55, 0.6), (0.3, 0.25), (0.15, 0.1))
-_DOUBTED = 10.0  # the mesh will cling to a chair or a sleeve with less presence than this
-_DOUBT_TIME = 1.0
+# The mesh will cling to a chair or a sleeve, so a face is confirmed this often, or given up.
+_CONFIRM, _GIVE_UP = 1.0, 2.5
 
 
 class Position:
     def __init__(self, finder: Finder, reader: Reader, frame: Frame, face: Landmarks) -> None:
         self._finder, self._reader = finder, reader
         self._confirmed = frame.time
-        self.unbroken = False
-        """Whether most of the face's pixels were followed into this frame."""
+        self.followed: float | None = None
+        """The share of the face that flowed into this frame as one; none if it was just found."""
         self._anchor(frame, face)
+
+    def _anchor(self, frame: Frame, face: Landmarks) -> None:
+        self.face = self._meshed = face
+        self.placement = self._placed = self._reader.place(frame.pixels, face)
+        self._follower, self._anchored = Follower(frame.pixels, face), frame.time
 
     def advance(self, frame: Frame) -> bool:
         """Move to where the face is in this frame, and tell whether it is still there."""
         motion, share = self._follower.follow(frame.pixels)
-        self.unbroken = share >= _PATIENCE[0][0]
+        self.followed = share
         patience = next((seconds for least, seconds in _PATIENCE if share >= least), 0)
         if patience:
             self.face, self.placement = self._meshed.moved(motion), carried(self._placed, motion)
@@ -33,18 +38,11 @@ class Position:
         face = self._finder.refit(frame.pixels, self.face)
         if face.box.overlap(self.face.box) < 0.8:  # it moved far, so that fit was rough
             face = self._finder.refit(frame.pixels, face)
-        if face.presence >= _DOUBTED:
-            self._confirmed = frame.time
-        elif face.presence <= GONE:
+        if face.presence <= GONE:
             return False
-        elif frame.time - self._confirmed > _DOUBT_TIME:
-            if not self._finder.is_face(frame.pixels, face):
-                return False
+        if frame.time > self._confirmed + _CONFIRM and self._finder.is_face(frame.pixels, face):
             self._confirmed = frame.time
+        if frame.time > self._confirmed + _GIVE_UP:
+            return False
         self._anchor(frame, face)
         return True
-
-    def _anchor(self, frame: Frame, face: Landmarks) -> None:
-        self.face = self._meshed = face
-        self.placement = self._placed = self._reader.place(frame.pixels, face)
-        self._follower, self._anchored = Follower(frame.pixels, face), frame.time

@@ -2,89 +2,123 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from occcam.faces.finder import Finder, among, windows
+from occcam.faces.finder import SAME_PLACE, Finder, windows
 from occcam.faces.landmarks import Landmarks
 from occcam.faces.networks import Detection
 from occcam.faces.resampling import shrink
-from occcam.results import Array, Box, Frame
+from occcam.results import Array, Box, Frame, Pixels
 
 _GLANCE = 0.15  # seconds between comparisons of the scene with its last search
-_ALONE, _IN_COMPANY = 0.15, 0.3  # seconds between searches of a changing scene
-_BEHIND = 1.5  # and where only a followed person's own body moves
-_ANYWAY = 4.0
+_ROUTINE = 2.0  # seconds between searches where nothing new has changed
+_RESTLESS = 3.0  # seconds for which more change in one place is nothing new
 _THUMB_WIDTH = 96
-_CHANGE, _CHANGED_PIXELS = 14, 3
-_CONFIDENT = 0.75  # a detection that is examined even where a lookalike just was
+_CHANGE = 14  # grey levels
+_SMALL_FACE = 20**2  # pixels of the frame that must change
+_LARGE_FACE = 0.05  # the share of the scene that must change for the near detector
+_FIRST_DISMISSAL, _LONGEST_DISMISSAL = 0.2, 16.0
+_CONFIDENT = 0.85  # a detection that is examined even where a lookalike was
+
+
+class _Lookalike(NamedTuple):
+    box: Box
+    dismissed: float
+    seconds: float
 
 
 class Search:
-    def __init__(self, finder: Finder) -> None:
+    """For frames of one size."""
+
+    def __init__(self, finder: Finder, first: Pixels) -> None:
         self._finder = finder
-        self._glanced = self._searched = self._thorough = -math.inf
-        self._scene: Array | None = None
-        self._lookalikes: list[tuple[Box, float]] = []
+        self._windows = windows(first)
+        self._scale = _THUMB_WIDTH / max(first.shape[:2])
+        self._least = max(_SMALL_FACE * self._scale**2, 2)
+        self._scene = self._thumbnail(first)
+        self._stirred = np.full(self._scene.shape, -math.inf)
+        self._lookalikes: list[_Lookalike] = []
+        self.hurry()
 
     def hurry(self) -> None:
         """A face was lost: search the next frame, all of it."""
-        self._glanced = self._searched = self._thorough = -math.inf
+        self._glanced = self._routine = -math.inf
 
-    def new_faces(self, frame: Frame, followed: Sequence[Box]) -> list[Landmarks]:
+    def new_faces(
+        self, frame: Frame, followed: Sequence[Box], *, wider_than: float
+    ) -> list[Landmarks]:
         now, pixels = frame.time, frame.pixels
-        if now < max(
-            self._glanced + _GLANCE, self._searched + (_IN_COMPANY if followed else _ALONE)
-        ):
+        if now < self._glanced + _GLANCE:
             return []
         self._glanced = now
-        scale = _THUMB_WIDTH / max(pixels.shape[:2])
-        scene = cv2.cvtColor(shrink(pixels, scale), cv2.COLOR_BGR2GRAY)
-        every = windows(pixels)
-        whole = every[0]
-        changed = (
-            np.ones(scene.shape, bool)
-            if self._scene is None
-            else cv2.absdiff(scene, self._scene) > _CHANGE
-        )
-        thorough = now > self._thorough + (_BEHIND if changed.any() else _ANYWAY)
-        if not thorough:
-            for x, y, width, height in followed:
-                changed[
-                    _within(Box(x - 3 * width // 2, y - height // 2, 4 * width, len(pixels)), scale)
-                ] = False
-            every = [
-                each
-                for each in every
-                if np.count_nonzero(changed[_within(each, scale)]) >= _CHANGED_PIXELS
-            ]
-        if not every:
-            return []
-        self._scene, self._searched = scene, now
-        self._thorough = now if thorough else self._thorough
-        found = [
-            each for window in every for each in self._finder.detect(pixels, window, near=False)
+        scene = self._thumbnail(pixels)
+        changed = cv2.absdiff(scene, self._scene) > _CHANGE
+        news = self._unexplained(changed, followed, now) if followed else changed
+        due = [
+            each
+            for each in self._windows
+            if np.count_nonzero(news[self._in_thumbnail(each)]) >= self._least
         ]
-        if thorough or not followed:
-            found += self._finder.detect(pixels, whole, near=True)
-        return self._examine(frame, found, followed)
+        if routine := now > self._routine + _ROUTINE:
+            everywhere, self._routine = self._routine == -math.inf, now
+            whole, *tiles = self._windows
+            due = [
+                whole,
+                *(each for each in tiles if everywhere or changed[self._in_thumbnail(each)].any()),
+            ]
+        if not due:
+            return []
+        self._scene = scene
+        self._stirred[cv2.dilate(changed.view(np.uint8), np.ones((3, 3))) > 0] = now
+        found = [face for window in due for face in self._finder.detect(pixels, window, near=False)]
+        if routine or not followed or news.mean() > _LARGE_FACE:
+            found += self._finder.detect(pixels, self._windows[0], near=True)
+        return self._examine(frame, [each for each in found if each.side > wider_than], followed)
+
+    def _unexplained(self, changed: Array, followed: Sequence[Box], now: float) -> Array:
+        """Leave out the heads and bodies of those followed, and wherever they keep waving."""
+        news: Array = changed & (self._stirred < now - _RESTLESS)
+        for x, y, width, height in followed:
+            head = Box(x - width // 3, y - height // 2, 5 * width // 3, 2 * height)
+            body = Box(x - 2 * width, y + height, 5 * width, 10 * height)
+            news[self._in_thumbnail(head)] = news[self._in_thumbnail(body)] = False
+        return news
 
     def _examine(
         self, frame: Frame, found: list[Detection], followed: Sequence[Box]
     ) -> list[Landmarks]:
-        self._lookalikes = [(box, until) for box, until in self._lookalikes if until > frame.time]
-        dismissed = [box for box, _ in self._lookalikes]
+        """Each time that one place disappoints, it is left alone for longer."""
+        now = frame.time
+
+        def earlier(box: Box) -> _Lookalike:
+            there = (each for each in self._lookalikes if each.box.overlap(box) > SAME_PLACE)
+            return next(there, _Lookalike(box, -math.inf, _FIRST_DISMISSAL / 4))
+
+        def waiting(place: _Lookalike) -> bool:
+            return bool(followed) and now < place.dismissed + place.seconds
+
         found = [
-            each for each in found if each.score > _CONFIDENT or not among(each.box, dismissed)
+            each for each in found if each.score > _CONFIDENT or not waiting(earlier(each.box))
         ]
         faces, lookalikes = self._finder.examine(frame.pixels, found, followed)
-        self._lookalikes += [(box, frame.time + _ANYWAY) for box in lookalikes]
+        latest = [
+            _Lookalike(box, now, min(4 * earlier(box).seconds, _LONGEST_DISMISSAL))
+            for box in lookalikes
+        ]
+        self._lookalikes = latest + [
+            each
+            for each in self._lookalikes[:8]
+            if now < each.dismissed + each.seconds + 2 * _ROUTINE
+        ]
         return faces
 
+    def _thumbnail(self, pixels: Pixels) -> Array:
+        return cv2.cvtColor(shrink(pixels, self._scale), cv2.COLOR_BGR2GRAY)
 
-def _within(box: Box, scale: float) -> tuple[slice, slice]:
-    left, top, right, bottom = (
-        max(round(scale * at), 0) for at in (box.x, box.y, box.x + box.width, box.y + box.height)
-    )
-    return slice(top, bottom), slice(left, right)
+    def _in_thumbnail(self, box: Box) -> tuple[slice, slice]:
+        edges = box.x, box.y, box.x + box.width, box.y + box.height
+        left, top, right, bottom = (max(round(self._scale * at), 0) for at in edges)
+        return slice(top, bottom), slice(left, right)

@@ -2,27 +2,24 @@
 
 import itertools
 import math
-from concurrent.futures import Future
 
 from occcam.gallery import Gallery
+from occcam.pipeline.consultation import Consultation
 from occcam.pipeline.faces import as_face
 from occcam.pipeline.opinions import Opinions
 from occcam.pipeline.position import Position
-from occcam.reader import Reading
 from occcam.recognition.calibration import chosen
-from occcam.recognition.evidence import Appearance, Evidence
-from occcam.recognition.occlusion import SteadyMask
-from occcam.recognition.scoring import Match, Probe, match
+from occcam.recognition.continuity import Continuity
+from occcam.recognition.evidence import Evidence
+from occcam.recognition.occlusion import SteadyMask, covered
+from occcam.recognition.scoring import Probe, match
 from occcam.records import Person
-from occcam.results import Array, Face, Frame
+from occcam.results import Face, Frame
 
-# The likeness to the last moments below which a face is another: a name needs the more.
-_SAME_NAMED, _SAME_UNNAMED = 0.42, 0.25
-_STEP = 0.02, 0.2  # the seconds that one frame may stand for
+_STEP = 0.02, 0.2  # the least and most seconds that one frame may stand for
 _TURNED = 0.35  # past this turn, 2DPCA's doubts do not count against a name
 _UNDECIDED = 2.0
-_FIRST_WAIT, _NAMED_WAIT, _CHANGE_WAIT, _LONGEST_WAIT = 0.25, 8.0, 4.0, 15.0  # between opinions
-_BETTER_VIEW = 0.2
+_GLITCH = 0.25  # seconds in which a name that was lost at a stroke comes back on one frame's word
 
 _numbers = itertools.count(1)
 
@@ -34,8 +31,9 @@ class Track:
         self.position, self.last_seen = position, time
         self._gallery, self._error_rate = gallery, error_rate
         self._mask = SteadyMask()
-        self._appearance: Appearance | None = None
+        self._continuity: Continuity | None = None
         self._start_afresh()
+        self.forget()
 
     @property
     def settled(self) -> bool:
@@ -43,15 +41,16 @@ class Track:
 
     def forget(self) -> None:
         """The gallery or the verifier has changed. A name stays if its person has."""
-        if self._person and self._person not in self._gallery.people:
+        person, people = self._person, self._gallery.people
+        if person and person in people:
+            self._reset(people.index(person))
+        elif person:
             self._start_afresh()
-        self._entry = self._gallery.people.index(self._person) if self._person else None
-        self._evidence = Evidence(self._gallery.model, len(self._gallery.people))
-        self._asking: Future[Array] | None = None
-        self._asked, self._wait, self._asked_view = -math.inf, _FIRST_WAIT, 0.0
-        self._asked_covered: tuple[str, ...] = ()
+        else:
+            self._reset(None)
+        self._former: tuple[int | None, float] = None, -math.inf
 
-    def observe(self, frame: Frame, opinions: Opinions | None, *, interrupted: bool) -> Face:
+    def observe(self, frame: Frame, opinions: Opinions | None) -> Face:
         gallery, face = self._gallery, self.position.face
         seconds = min(max(frame.time - self.last_seen, _STEP[0]), _STEP[1])
         self.last_seen = frame.time
@@ -60,66 +59,62 @@ class Track:
         # What has only just been hidden is left out at once; the steady mask follows.
         probe = gallery.reader.probe(reading, hidden | (reading.chances > 0.5), face)
         found = match(gallery.model, probe, gallery.templates)
-        if self._appearance and self._continues(self._appearance, probe, found, interrupted):
-            self._appearance.update(probe.signature, seconds)
-        else:
-            self._start_afresh()
-            self._appearance = Appearance(probe.signature)
-        box = face.box
+        alone = chosen(found.scores(gallery.model).levelled(), self._error_rate)
+        self._check_continuity(probe, alone, seconds)
         if gallery.people:
-            worth = max(1 - probe.turn, 0.2) if probe.nameable(box) else 0
-            if opinions and worth:
-                self._consult(opinions, frame, reading, probe, urgent=interrupted)
-            self._evidence.add(
-                found, seconds, 0 if self._person and probe.turn > _TURNED else worth
-            )
+            named, broken = self._person is not None, self.position.followed is None
+            worth = max(1 - probe.turn, 0.2) if probe.nameable(face.box) else 0
+            if opinions and worth and frame.time > self._former[1]:
+                opinion = self._consultation.step(
+                    opinions,
+                    frame,
+                    reading.placement,
+                    probe,
+                    covered(hidden),
+                    named=named,
+                    broken=broken,
+                )
+                if opinion:
+                    self._evidence.add_opinion(*opinion)
+            self._evidence.add(found, seconds, 0 if named and probe.turn > _TURNED else worth)
             self._decide(verified=opinions is None or self._evidence.has_opinion)
         return as_face(
-            gallery, face, box, reading, hidden, self._evidence.scores, self._entry, self._number
+            gallery, face, reading, hidden, self._evidence.scores, self._entry, self._number
         )
+
+    def _check_continuity(self, probe: Probe, alone: int | None, seconds: float) -> None:
+        """`alone` is the name that this frame would get as a still."""
+        if not self._continuity or not self._continuity.holds(
+            probe.signature,
+            seconds,
+            followed=self.position.followed,
+            named=self._person is not None,
+            agrees=alone == self._entry,
+            frontal=probe.turn <= _TURNED,
+        ):
+            if self._person:
+                self._former = self._entry, self.last_seen + _GLITCH
+            self._start_afresh()
+            self._continuity = Continuity(probe.signature)
+        entry, until = self._former
+        if not self._person and alone == entry and self.last_seen <= until:
+            self._name(entry)
+
+    def _decide(self, *, verified: bool) -> None:
+        if self._entry is None:
+            self._name(self._evidence.choice(self._error_rate) if verified else None)
+        elif self._evidence.refutes(self._entry, self._error_rate):
+            self._start_afresh()
 
     def _start_afresh(self) -> None:
         self._number, self._began = next(_numbers), self.last_seen
-        self._person: Person | None = None
-        self.forget()
+        self._reset(None)
 
-    def _continues(self, before: Appearance, probe: Probe, found: Match, interrupted: bool) -> bool:
-        """Whether this is still the same face. If in doubt after a break, it is not."""
-        if self.position.unbroken:
-            return True
-        likeness = before.likeness(probe.signature)
-        if likeness is None:
-            return not interrupted
-        if likeness > _SAME_NAMED:
-            return True
-        # It looks different. The frame's own name may still vouch for it, or tell against it.
-        if chosen(found.scores(self._gallery.model).levelled(), self._error_rate) != self._entry:
-            return False
-        return self._entry is not None or likeness > _SAME_UNNAMED
+    def _reset(self, entry: int | None) -> None:
+        self._evidence = Evidence(self._gallery.model, len(self._gallery.people))
+        self._consultation = Consultation()
+        self._name(entry)
 
-    def _consult(
-        self, opinions: Opinions, frame: Frame, reading: Reading, probe: Probe, *, urgent: bool
-    ) -> None:
-        waited, view = frame.time - self._asked, probe.signature.seen * (1 - probe.turn)
-        covered = self._mask.covered
-        due = (
-            waited >= self._wait
-            or (covered != self._asked_covered and waited >= _CHANGE_WAIT)
-            or (urgent and waited >= 2 * _FIRST_WAIT)
-            or (view > self._asked_view + _BETTER_VIEW and not self._person)
-        )
-        if due and not self._asking:
-            self._asking = opinions.ask(frame.pixels, reading.placement)
-            self._wait = min(2 * self._wait, _LONGEST_WAIT) if waited < math.inf else self._wait
-            self._asked, self._asked_view, self._asked_covered = frame.time, view, covered
-        if self._asking and self._asking.done():
-            self._evidence.add_opinion(self._asking.result(), self._asked_view)
-            self._asking = None
-
-    def _decide(self, *, verified: bool) -> None:
-        if self._entry is not None:
-            if self._evidence.refutes(self._entry, self._error_rate):
-                self._start_afresh()
-        elif verified and (entry := self._evidence.choice(self._error_rate)) is not None:
-            self._entry, self._person = entry, self._gallery.people[entry]
-            self._wait = _NAMED_WAIT
+    def _name(self, entry: int | None) -> None:
+        self._entry = entry
+        self._person: Person | None = None if entry is None else self._gallery.people[entry]

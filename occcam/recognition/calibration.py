@@ -25,6 +25,11 @@ class Scores(NamedTuple):
     doubts: Array
     """How far strangers spread about that prediction, beyond 1."""
 
+    @classmethod
+    def raw(cls, values: Array) -> "Scores":
+        """Of a method that is not calibrated."""
+        return cls(values, np.zeros(len(values)), np.zeros(len(values)))
+
     def levelled(self) -> Array:
         """The final scores. Others enrolled in the closest person's room refine the prediction."""
         if not len(self.values):

@@ -1,12 +1,10 @@
 """What the frames of one track add up to."""
 
-import math
 from collections import deque
 
 import numpy as np
 
 from occcam.recognition.calibration import chosen
-from occcam.recognition.matching import Signature
 from occcam.recognition.model import Model
 from occcam.recognition.scoring import Match
 from occcam.results import Array
@@ -15,8 +13,7 @@ _HORIZON = 0.7  # seconds of good frames that the mean reaches back
 _ENOUGH = 0.1  # seconds of good frames before any name
 _FRESH_LOOK = 2.0  # seconds after which a stranger has, in effect, one more try
 _MOST_LOOKS = 30
-_LAPSE = 1.0  # the score below which a name is taken back
-_RECALL = 0.3  # seconds over which a track's appearance is averaged
+_LAPSE = 2.2  # the score below which a name is taken back, from a face that is all in view
 
 
 class Evidence:
@@ -39,10 +36,7 @@ class Evidence:
         self._age += seconds
         weight = seconds * worth + 1e-6
         self._weight = min(self._weight + weight, _HORIZON)
-        share = weight / self._weight
-        self._mean = Match._make(
-            old + share * (new - old) for old, new in zip(self._mean, match, strict=True)
-        )
+        self._mean = self._mean.toward(match, weight / self._weight)
         self.scores = self._mean.scores(self._model, self._opinion).levelled()
 
     def add_opinion(self, cosines: Array, worth: float) -> None:
@@ -62,25 +56,4 @@ class Evidence:
             return False
         if self.scores.argmax() != entry and self.choice(error_rate) is not None:
             return True
-        return bool(self.scores[entry] < _LAPSE)
-
-
-class Appearance:
-    """How a track's face has looked in the last moments, which shows when another replaces it."""
-
-    def __init__(self, first: Signature) -> None:
-        self._cells = first.cells * first.visible[:, None]
-
-    def likeness(self, now: Signature) -> float | None:
-        """The mean cosine over the cells that both show; none if those are too few."""
-        lengths = np.sqrt(np.einsum("cv,cv->c", self._cells, self._cells))
-        weights = now.weights * (lengths > 0.2)
-        if (shared := weights.sum()) < 0.1:
-            return None
-        return float(
-            np.einsum("cv,cv->c", self._cells, now.cells) @ (weights / (lengths + 1e-6)) / shared
-        )
-
-    def update(self, now: Signature, seconds: float) -> None:
-        share = (1 - math.exp(-seconds / _RECALL)) * now.visible
-        self._cells += share[:, None] * (now.cells - self._cells)
+        return bool(self.scores[entry] < _LAPSE * self._mean.seen)

@@ -11,15 +11,17 @@ _COLUMNS = 24
 _DIRECTIONS, _ANGLES = 8, 64
 
 _LOG = np.log(np.arange(256, dtype=np.float32) + 6)
+_BLUR = cv2.getGaussianKernel(3 * _STEP, 2.0, cv2.CV_32F).reshape(3, _STEP)
 _OPPONENTS = np.array([[1 / 3, -1, -2], [1 / 3, -1, 2], [1 / 3, 2, 0]], np.float32)
 
 
-def _pooling(count: int) -> Array:
-    centres = np.arange(count) * _STEP + (_STEP - 1) / 2
-    weights = np.exp(-0.5 * ((np.arange(count * _STEP) - centres[:, None]) / 2.0) ** 2)
-    weights[weights < 1e-6] = 0  # denormal numbers would slow the product down
-    pooling: Array = (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
-    return pooling
+def _pooled(values: Array) -> Array:
+    """Blur along the first axis, computing only every fourth step."""
+    blocks = values.reshape(len(values) // _STEP, _STEP, -1)
+    pooled: Array = _BLUR[1] @ blocks
+    pooled[1:] += _BLUR[0] @ blocks[:-1]
+    pooled[:-1] += _BLUR[2] @ blocks[1:]
+    return pooled
 
 
 def _direction_shares() -> Array:
@@ -31,7 +33,7 @@ def _direction_shares() -> Array:
     return shares
 
 
-_POOL_DOWN, _POOL_ACROSS, _SHARES = _pooling(ROWS), _pooling(_COLUMNS), _direction_shares()
+_SHARES = _direction_shares()
 
 
 def edges(aligned: Pixels) -> Array:
@@ -40,12 +42,13 @@ def edges(aligned: Pixels) -> Array:
     strength, angle = cv2.cartToPolar(cv2.Scharr(grey, -1, 1, 0), cv2.Scharr(grey, -1, 0, 1))
     contrast = cv2.blur(strength, (13, 13))
     strength /= contrast + (0.1 * cv2.mean(contrast)[0] + 1e-3)
-    planes = _SHARES.take(cv2.convertScaleAbs(angle, alpha=_ANGLES / (2 * np.pi)), axis=0)
+    steps: Array = cv2.convertScaleAbs(angle, alpha=_ANGLES / (2 * np.pi))
+    planes = _SHARES.take(steps, axis=0)
     planes *= strength[..., None]
-    pooled = _POOL_ACROSS @ (_POOL_DOWN @ planes.reshape(len(grey), -1)).reshape(
-        ROWS, -1, _DIRECTIONS
-    )
-    return cv2.pow(pooled.reshape(ROWS, -1) + 1e-4, 0.35).reshape(ROWS, STRIPS, -1)
+    columns = _pooled(planes).reshape(ROWS, -1, _DIRECTIONS).swapaxes(0, 1)
+    pooled = _pooled(columns).reshape(_COLUMNS, ROWS, -1).swapaxes(0, 1)
+    result: Array = np.cbrt(pooled.reshape(ROWS, STRIPS, -1) + 1e-4)
+    return result
 
 
 def colours(aligned: Pixels) -> Array:

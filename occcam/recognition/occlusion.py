@@ -37,10 +37,6 @@ class SteadyMask:
         self._chances: Array | None = None
         self._hidden = np.zeros((ROWS, STRIPS), bool)
 
-    @property
-    def covered(self) -> tuple[str, ...]:
-        return covered(self._hidden)
-
     def update(self, chances: Array, seconds: float) -> Array:
         if self._chances is None:
             self._chances, self._hidden = chances.copy(), chances > 0.5

@@ -73,7 +73,7 @@ class PaperModel:
         bare = np.array([band is None for band in bands])
         if bare.sum() < 2:
             raise OcccamError(
-                "training needs two or more uncovered faces; add some, or pass --aligned for tight crops"
+                "training needs two uncovered faces; add some, or pass --aligned for tight crops"
             )
         axes, _ = principal_axes(images[bare], settings.axes)
         features = images @ axes

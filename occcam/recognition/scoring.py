@@ -1,7 +1,8 @@
 """A face against a gallery: templates in, calibrated scores out."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -46,6 +47,10 @@ class Match(NamedTuple):
     same_room: Array
     seen: float
     circumstances: Array
+
+    def toward(self, other: "Match", share: float) -> "Match":
+        pairs: Iterable[tuple[Any, Any]] = zip(self, other, strict=True)
+        return Match._make(old + share * (new - old) for old, new in pairs)
 
     def scores(self, model: Model, cosines: Array | None = None) -> Scores:
         """Fused with the verifier's cosines, if there are any."""

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.stats import norm
 from sklearn.linear_model import LogisticRegression
 
+from occcam.errors import OcccamError
 from occcam.recognition.calibration import Fusion, Scale, Verified
 from occcam.recognition.matching import Matcher
 from occcam.recognition.scoring import LEAST_SEEN, above_cohort, circumstances, same_room
@@ -68,6 +69,8 @@ class Trials:
             ]
         )
         asked = np.isfinite(cosines)
+        if not (asked & (self.kinds == _GENUINE)).any():
+            raise OcccamError("--verifier needs two pictures of some of the people; add more")
         strangers = cosines[asked & (self.kinds == _REAL)]
         opinion = np.array([strangers.mean(), strangers.std()])
         terms = np.column_stack(
@@ -109,7 +112,7 @@ def _trials_in(faces: Examples, fold: int, matcher: Matcher, codes: Array) -> tu
         ~same & alike(faces.studio) & faces.plain[probes, None] & faces.plain[enrolled],
         same & ~alike(faces.photograph) & faces.plain[enrolled],
     ]
-    kind = np.select(kinds, np.int8([_STAGED, _REAL, _GENUINE])) * (seen[:, None] > LEAST_SEEN)
+    kind = np.select(kinds, [_STAGED, _REAL, _GENUINE]) * (seen[:, None] > LEAST_SEEN)
     i, j = np.nonzero(kind)
     rooms = same_room((codes[probes[i]] * codes[enrolled[j]]).sum(axis=1))
     states = np.array([circumstances(faces.hidden[each], faces.pose[each]) for each in probes])

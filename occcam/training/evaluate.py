@@ -12,7 +12,7 @@ from occcam.errors import OcccamError
 from occcam.recognition.calibration import Scores, chosen
 from occcam.results import Array, Pixels
 from occcam.training.manifest import Entry
-from occcam.training.pictures import Progress
+from occcam.training.progress import Progress
 
 _IMPOSTOR_PAIRS = 1000
 
@@ -96,7 +96,7 @@ def split(entries: Sequence[Entry]) -> tuple[list[Entry], list[Entry]]:
     probes = [entry for entry in entries if entry.condition != "enroll"]
     if not (gallery and probes):
         raise OcccamError(
-            "the manifest needs gallery pictures, with the condition enroll, and probes, with any other"
+            "the manifest needs pictures with the condition enroll, and probes with any other"
         )
     person, count = Counter(entry.person for entry in gallery).most_common(1)[0]
     if count > 1:

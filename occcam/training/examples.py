@@ -7,7 +7,8 @@ import numpy as np
 
 from occcam.recognition.matching import Matcher, Signature
 from occcam.results import Array
-from occcam.training.corpus import Sample, Sitter
+from occcam.training.corpus import Sample
+from occcam.training.sitters import Sitter
 
 
 class Examples:

@@ -77,7 +77,7 @@ class PaperMethod:
         if (face := self._crop(pixels)) is None:
             return None
         values = self._model.scores(self._model.features(face), self._gallery, masked=self._masked)
-        return Answer(Scores(values, *np.zeros((2, len(values)))))
+        return Answer(Scores.raw(values))
 
     @cached_property
     def _gallery(self) -> Array:

@@ -1,6 +1,7 @@
 """Things drawn on a face: those that hide it, and those that only seem to."""
 
 from collections.abc import Callable
+from functools import cache
 
 import cv2
 import numpy as np
@@ -84,7 +85,9 @@ def spectacles(sketch: Sketch) -> None:
 def goggles(sketch: Sketch) -> None:
     rng = sketch.rng
     visor = _oval((0, 0.05), rng.uniform(1, 1.2), rng.uniform(0.35, 0.5), 4)
-    sketch.paint(sketch.area(visor) * rng.uniform(0.03, 0.22), np.float32(rng.uniform(170, 255, 3)))
+    sketch.paint(
+        sketch.area(visor) * rng.uniform(0.03, 0.22), rng.uniform(170, 255, 3).astype(np.float32)
+    )
     _frame(sketch, [visor], rng.uniform(0.03, 0.09))
 
 
@@ -97,7 +100,11 @@ def beard(sketch: Sketch) -> None:
     area *= 1 - sketch.area(points[_LIPS], soft=0.025)
     strands = sketch.noise(rng.uniform(60, 150), rng.uniform(25, 90))
     shade = rng.uniform(12, 70) if rng.random() < 0.75 else rng.uniform(70, 210)
-    hair = shade * np.float32([rng.uniform(0.6, 1), 0.9, 1]) * np.exp(0.25 * strands)[..., None]
+    hair = (
+        shade
+        * np.array([rng.uniform(0.6, 1), 0.9, 1], np.float32)
+        * np.exp(0.25 * strands)[..., None]
+    )
     sketch.paint(area * np.clip(rng.uniform(0.5, 1.1) + 0.12 * strands, 0, 1), hair)
 
 
@@ -107,7 +114,11 @@ def fringe(sketch: Sketch) -> None:
     y = rng.uniform(-0.9, -0.45) + rng.normal(0, 0.2) * x + rng.uniform(0, 0.6) * x**4
     tips = np.column_stack([x, y + rng.normal(0, rng.uniform(0, 0.1), len(x))])
     strands = np.exp(0.3 * sketch.noise(rng.uniform(40, 120), 4))[..., None]
-    hair = (10 + 150 * rng.random() ** 2) * np.float32([rng.uniform(0.5, 1), 0.85, 1]) * strands
+    hair = (
+        (10 + 150 * rng.random() ** 2)
+        * np.array([rng.uniform(0.5, 1), 0.85, 1], np.float32)
+        * strands
+    )
     sketch.paint(sketch.area(np.vstack([tips, [(1.2, -1.8), (-1.2, -1.8)]]), soft=0.025), hair)
 
 
@@ -191,9 +202,12 @@ OCCLUDERS: dict[str, Garment] = {
 }
 
 
+_finder = cache(Finder)
+
+
 def dress(pixels: Pixels, kind: str, seed: int = 0) -> Pixels:
     """The picture with one of `OCCLUDERS` on its largest face."""
-    sketch = Sketch(pixels, Finder().find(pixels)[0], np.random.default_rng(seed))
+    sketch = Sketch(pixels, _finder().find(pixels)[0], np.random.default_rng(seed))
     OCCLUDERS[kind](sketch)
     return sketch.pixels.clip(0, 255).astype(np.uint8)
 
@@ -229,5 +243,5 @@ def _frame(sketch: Sketch, lenses: list[Array], width: float) -> None:
     ]
     bridge = np.array([(-0.14, -0.04), (0, -0.08), (0.14, -0.04)]) + ((left + right) / 2, 0)
     parts = [*lenses, *arms] + [bridge] * (len(lenses) - 1)
-    material = np.float32([25, 25, 28]) if rng.random() < 0.5 else colour(rng)
+    material = np.array([25, 25, 28], np.float32) if rng.random() < 0.5 else colour(rng)
     sketch.paint(sketch.area(*parts, width=width) * min(0.5 + 10 * width, 1), material)

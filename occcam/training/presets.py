@@ -13,7 +13,7 @@ from occcam.recognition.verifier import Verifier
 from occcam.training.evaluate import Method
 from occcam.training.manifest import Entry
 from occcam.training.methods import DefaultMethod, PaperMethod, cropper
-from occcam.training.pictures import Progress
+from occcam.training.progress import Progress
 from occcam.training.recipe import Recipe
 
 _NEEDS_ALIGNMENT = "this model aligns faces itself; drop --aligned, or use a paper preset"
@@ -53,7 +53,7 @@ def train(
             raise OcccamError(_NEEDS_ALIGNMENT)
         from occcam.training import train as default  # scikit-learn is slow to import
 
-        return default.train(studios, settings, verifier and Verifier(verifier), progress)
+        return default.train(studios, settings, Verifier(verifier) if verifier else None, progress)
     if verifier:
         raise OcccamError(_NO_VERIFIER)
     crop = cropper(aligned=aligned)
@@ -74,7 +74,7 @@ def method(path: Path | None, *, aligned: bool, verifier: Path | None, masked: b
         raise OcccamError(_NEEDS_ALIGNMENT)
     if verifier and not model.verified:
         raise OcccamError(f"{path} knows no verifier; train it with --verifier")
-    return DefaultMethod(model, verifier and Verifier(verifier), masked=masked)
+    return DefaultMethod(model, Verifier(verifier) if verifier else None, masked=masked)
 
 
 def check_replaceable(path: Path) -> None:

@@ -13,7 +13,7 @@ class Recipe:
     axes: int = bounded(40, 20, 48)
     colour_axes: int = bounded(6, 1, 18)
     refinements: int = bounded(2, 0, 5)
-    units: int = bounded(256, 1, 2048)
+    units: int = bounded(192, 1, 2048)
     epochs: int = bounded(20, 1, 200)
     values: int = bounded(64, 1, 80)
     factors: int = bounded(24, 1, 100)

@@ -48,7 +48,7 @@ class Bust:
         return cls(cut(pixels, region, (SIDE, SIDE)), face, smooth, head)
 
     def turned(self, yaw: float, pitch: float) -> "Bust":
-        layers = np.dstack([self.pixels, self.height, self.head]).astype(np.float32)
+        layers: Array = np.dstack([self.pixels, self.height, self.head]).astype(np.float32)
         points = self.face.points.copy()
         for axis, angle in enumerate(np.radians([yaw, pitch])):
             cos, sin, middle = np.cos(angle), np.sin(angle), SIDE / 2
@@ -59,9 +59,13 @@ class Bust:
                 landing = np.maximum.accumulate(landing, axis=1)
             else:
                 landing = np.minimum.accumulate(landing[:, ::-1], axis=1)[:, ::-1]
-            source = np.float32([np.interp(_COLUMNS[0], row, _COLUMNS[0]) for row in landing])
+            source = np.array(
+                [np.interp(_COLUMNS[0], row, _COLUMNS[0]) for row in landing], np.float32
+            )
             maps = (source, _ROWS) if axis == 0 else (_COLUMNS, source.T.copy())
-            layers = cv2.remap(layers, *maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+            layers = cv2.remap(
+                layers, maps[0], maps[1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+            )
             layers[..., 3] = layers[..., 3] * cos - (maps[axis] - middle) * sin
             along, depth = points[:, axis] - middle, points[:, 2].copy()
             points[:, axis], points[:, 2] = (
@@ -128,16 +132,17 @@ def _dressed(bust: Bust, worn: Sequence[Garment], outfit: int) -> Sketch:
 def _light(sketch: Sketch, height: Array, rng: Generator) -> Array:
     """The sketch under the room's glow and one or two lamps, with shadows and shine."""
     # Cloth bridges the hollows of a face.
-    height = height + sketch.hidden * (cv2.blur(height, (31, 31)) - height)
+    height = cv2.add(height, sketch.hidden * (cv2.blur(height, (31, 31)) - height))
     slope_x, slope_y = (cv2.Sobel(height, -1, *order, scale=1 / 8) for order in ((1, 0), (0, 1)))
     length = np.sqrt(1 + slope_x**2 + slope_y**2)
 
     def facing(direction: Array) -> Array:
         x, y, z = (direction / np.linalg.norm(direction)).tolist()
-        return np.maximum((z - x * slope_x - y * slope_y) / length, 0)
+        cosines: Array = np.maximum((z - x * slope_x - y * slope_y) / length, 0)
+        return cosines
 
-    light = np.full_like(height, np.exp(rng.uniform(np.log(0.02), np.log(4))))
-    shine = np.zeros_like(height)
+    light: Array = np.full_like(height, np.exp(rng.uniform(np.log(0.02), np.log(4))))
+    shine: Array = np.zeros_like(height)
     for strength in (1, rng.uniform(0, 1.2))[: rng.integers(1, 3)]:
         x, y = np.tan(np.clip(rng.normal((0, -0.2), (0.7, 0.5)), -1.4, 1.3)).tolist()
         lamp = np.array([x, y, 1]) / np.linalg.norm([x, y, 1])
@@ -158,7 +163,8 @@ def _unshadowed(height: Array, tangent: float, axis: int) -> Array:
     order = (slice(None), toward) if axis else (toward, slice(None))
     reach = height[order] * abs(tangent) + (_COLUMNS if axis else _ROWS)
     depth = np.maximum.accumulate(reach, axis=axis) - reach
-    return cv2.blur(np.clip(1 - depth / 2, 0, 1)[order], (3, 3))
+    lit: Array = cv2.blur(np.clip(1 - depth / 2, 0, 1)[order], (3, 3))
+    return lit
 
 
 def _expose(lit: Array, rng: Generator) -> Array:
@@ -187,10 +193,12 @@ def _film(picture: Array, rng: Generator, *, grain: Generator) -> Pixels:
     side = int(SIDE * min(rng.uniform(0.27, 1.15), 1))
     picture = cv2.resize(picture, (side, side), interpolation=cv2.INTER_AREA)
     picture = cv2.GaussianBlur(picture, (0, 0), 0.3 + side / SIDE * 1.3 * rng.random() ** 3)
-    picture += grain.standard_normal((side, side, 1), np.float32) * 7 * rng.random() ** 3
+    picture = picture + grain.standard_normal((side, side, 1), np.float32) * 7 * rng.random() ** 3
     if rng.random() < 0.3:
-        picture += rng.uniform(0, 1) * (picture - cv2.GaussianBlur(picture, (0, 0), 1.2))
-    pixels = picture.clip(0, 255).astype(np.uint8)
+        picture = cv2.scaleAdd(
+            picture - cv2.GaussianBlur(picture, (0, 0), 1.2), rng.random(), picture
+        )
+    pixels: Pixels = picture.clip(0, 255).astype(np.uint8)
     if rng.random() < 0.3:
         pixels = cv2.bilateralFilter(pixels, 5, rng.uniform(10, 50), 2)
     return pixels

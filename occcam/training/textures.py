@@ -6,7 +6,10 @@ from numpy.random import Generator
 
 from occcam.results import Array
 
-_COMMON = np.float32([[18, 16, 16], [45, 42, 42], [235, 235, 235], [225, 195, 150], [70, 40, 25]])
+_COMMON = np.array(
+    [[18, 16, 16], [45, 42, 42], [235, 235, 235], [225, 195, 150], [70, 40, 25]], np.float32
+)
+_PATTERNS = {"plain": 0.44, "stripes": 0.1, "checks": 0.08, "blotches": 0.16, "print": 0.22}
 
 
 def noise(rng: Generator, shape: tuple[int, ...], across: float, down: float = 0) -> Array:
@@ -17,22 +20,25 @@ def noise(rng: Generator, shape: tuple[int, ...], across: float, down: float = 0
 
 def colour(rng: Generator) -> Array:
     """Half are the black, white, pale blue and navy of most masks and scarves."""
+    bgr: Array
     if rng.random() < 0.5:
-        return (_COMMON[rng.integers(len(_COMMON))] + rng.normal(0, 6, 3)).astype(np.float32)
-    vivid = rng.uniform(0, 255, 3)
-    return (vivid.mean() + (vivid - vivid.mean()) * rng.uniform(0.1, 1.3)).astype(np.float32)
+        bgr = _COMMON[rng.integers(len(_COMMON))] + rng.normal(0, 6, 3)
+    else:
+        vivid = rng.uniform(0, 255, 3)
+        bgr = vivid.mean() + (vivid - vivid.mean()) * rng.uniform(0.1, 1.3)
+    return np.array(bgr, np.float32)
 
 
 def cloth(rng: Generator, shape: tuple[int, ...], base: Array) -> Array:
     """Folded fabric: plain, striped, checked, blotched or printed."""
     fabric = np.tile(base, (*shape[:2], 1))
-    pattern = rng.choice(["plain", "stripes", "checks", "blotches", "print"], p=_PATTERN_SHARES)
+    pattern = rng.choice(list(_PATTERNS), p=list(_PATTERNS.values()))
     if pattern == "print":
         _print_on(rng, fabric)
     elif pattern != "plain":
         for _ in range(rng.integers(1, 3)):
             ripples = rng.uniform(8, 60)
-            grains = {
+            grains: dict[str, list[tuple[float, float]]] = {
                 "stripes": [(ripples, 1) if rng.random() < 0.4 else (1, ripples)],
                 "checks": [(ripples, 1), (1, ripples)],
                 "blotches": [(ripples, ripples)],
@@ -47,9 +53,6 @@ def cloth(rng: Generator, shape: tuple[int, ...], base: Array) -> Array:
     turn = cv2.getRotationMatrix2D((shape[1] / 2, shape[0] / 2), rng.normal(0, 18), 1)
     fabric = fabric * np.exp(folds)[..., None] + 12 * folds[..., None]
     return cv2.warpAffine(fabric, turn, shape[1::-1], borderMode=cv2.BORDER_REFLECT)
-
-
-_PATTERN_SHARES = [0.44, 0.1, 0.08, 0.16, 0.22]
 
 
 def _print_on(rng: Generator, fabric: Array) -> None:

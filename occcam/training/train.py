@@ -1,31 +1,28 @@
 """Training the default model, stage by stage."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import cv2
 import numpy as np
 
-from occcam.errors import OcccamError
 from occcam.faces.alignment import Aligner, mean_shape, nudge_between, nudged
-from occcam.faces.finder import Finder
 from occcam.reader import verifier_crop
 from occcam.recognition import features
 from occcam.recognition.matching import Matcher
 from occcam.recognition.model import OUTLINE_AXES, Model, Sight, affine, look
 from occcam.recognition.twodpca import Projection
 from occcam.recognition.verifier import Verifier
-from occcam.results import Array
+from occcam.results import Array, Pixels
 from occcam.training import fitting
 from occcam.training.calibrate import Trials
-from occcam.training.corpus import FOLDS, Sample, Sitter, stage_rooms
+from occcam.training.corpus import Sample, stage_rooms
 from occcam.training.examples import Examples
 from occcam.training.manifest import Entry
-from occcam.training.pictures import Progress, largest_face
+from occcam.training.progress import Progress
 from occcam.training.recipe import Recipe
-from occcam.training.scenes import Bust
+from occcam.training.sitters import FOLDS, Sitter, read_sitters
 
-LEAST_PEOPLE = 4 * FOLDS
-_VERIFIED_EVERY = 5  # rooms; the verifier is slow
+_VERIFIED_EVERY = 5  # staged rooms; the verifier is slow
 
 
 def train(
@@ -35,133 +32,134 @@ def train(
     progress: Progress,
 ) -> Model:
     """Each manifest is taken to come from one studio."""
-    sitters = _sitters(studios, progress)
-    rooms = progress(
-        stage_rooms(sitters, recipe.rooms, recipe.seed), "Staging scenes", recipe.rooms
+    sitters = read_sitters(studios, progress)
+    rooms = progress(stage_rooms(sitters, recipe.rooms, recipe.seed), "Staging", recipe.rooms)
+    return Training(sitters, [each for room in rooms for each in room], recipe, progress).run(
+        verifier
     )
-    return fit(sitters, [sample for room in rooms for sample in room], recipe, verifier, progress)
 
 
-def fit(
-    sitters: list[Sitter],
-    samples: list[Sample],
-    recipe: Recipe,
-    verifier: Verifier | None,
-    progress: Progress,
-) -> Model:
-    shape = mean_shape(sitter.busts[0].face for sitter in sitters)
-    aligner = Aligner(shape)
-    placements = [aligner.place(sample.face) for sample in samples]
-
-    def measure(label: str, of: Callable[[Array], Array], every: int = 1) -> Array:
-        pairs = progress(list(zip(samples, placements, strict=True))[::every], label)
-        return np.stack([of(aligner.warp(sample.scene.pixels, at)) for sample, at in pairs])
-
-    edges = Projection.fit(measure("Finding the axes", features.edges, 8), recipe.axes)
-    colours = Projection.fit(measure("Finding the axes", features.colours, 8), recipe.colour_axes)
-
-    refiners = []
-    for _ in range(recipe.refinements):
-        outlines = measure(
-            "Learning to align", lambda face: edges(features.edges(face))[..., :OUTLINE_AXES].copy()
+class Training:
+    def __init__(
+        self,
+        sitters: Sequence[Sitter],
+        samples: Sequence[Sample],
+        recipe: Recipe,
+        progress: Progress,
+    ) -> None:
+        self._sitters, self._samples, self._recipe, self._progress = (
+            sitters,
+            samples,
+            recipe,
+            progress,
         )
-        wanted = [
-            nudge_between(at, aligner.place(each.scene.face))
-            for each, at in zip(samples, placements, strict=True)
-        ]
-        refiners.append(fitting.fit_linear(outlines, np.stack(wanted), ridge=8000))
-        placements = [
-            nudged(at, affine(each, refiners[-1]))
-            for each, at in zip(outlines, placements, strict=True)
-        ]
+        self._shape = mean_shape(sitter.busts[0].face for sitter in sitters)
+        self._aligner = Aligner(self._shape)
+        self._placements = [self._aligner.place(sample.face) for sample in samples]
 
-    def both_ways(label: str, of: Callable[[Array], Array]) -> Array:
-        """A mirrored face is one more person: they follow all the others."""
-        pairs = measure(label, lambda face: np.stack([of(face), of(cv2.flip(face, 1))]))
+    def run(self, verifier: Verifier | None) -> Model:
+        recipe, count = self._recipe, len(self._samples)
+        some = range(0, count, 8)
+        edges = Projection.fit(self._measure(features.edges, some), recipe.axes)
+        colours = Projection.fit(self._measure(features.colours, some), recipe.colour_axes)
+        refiners = [self._refine(edges) for _ in range(recipe.refinements)]
+
+        rows = self._both_ways("Measuring edges", lambda face: edges(features.edges(face)))
+        looks = look(
+            rows, self._both_ways("Measuring colours", lambda face: colours(features.colours(face)))
+        )
+        hidden = self._hidden_rows()
+        epochs = self._progress(range(recipe.epochs), "Learning occlusion")
+        occlusion = fitting.fit_occlusion(
+            looks, hidden, units=recipe.units, epochs=epochs, seed=recipe.seed
+        )
+        folds = self._progress([None, *range(FOLDS)], "Learning to match")
+        matcher, *held_out = (self._matcher(rows, hidden, without=fold) for fold in folds)
+
+        looks = looks[:count]
+        faces = Examples(
+            self._sitters, self._samples, rows, np.stack([occlusion(each) > 0.5 for each in looks])
+        )
+        room = fitting.fit_room(faces, looks, matcher, values=recipe.room_values)
+        trials = Trials.run(faces, held_out, np.stack([affine(each, room) for each in looks]))
+        return Model(
+            Sight(self._shape, edges, refiners, colours, occlusion),
+            matcher,
+            faces.known(matcher, faces.crowd),
+            room,
+            trials.scale(trials.likeness),
+            [trials.verified(self._embeddings(verifier))] if verifier else [],
+        )
+
+    def _measure(self, of: Callable[[Pixels], Array], indices: Iterable[int]) -> Array:
+        warp = self._aligner.warp
+        return np.stack(
+            [of(warp(self._samples[i].scene.pixels, self._placements[i])) for i in indices]
+        )
+
+    def _both_ways(self, label: str, of: Callable[[Pixels], Array]) -> Array:
+        """A mirrored face is one more person. They follow all the unmirrored ones."""
+        every = self._progress(range(len(self._samples)), label)
+        pairs = self._measure(lambda face: np.stack([of(face), of(cv2.flip(face, 1))]), every)
         return np.concatenate([pairs[:, 0], pairs[:, 1]])
 
-    rows = both_ways("Measuring edges", lambda face: edges(features.edges(face)))
-    looks = look(rows, both_ways("Measuring colours", lambda face: colours(features.colours(face))))
-    hidden = np.stack(
-        [
-            _hidden_rows(aligner.warp(each.scene.hidden, at))
-            for each, at in zip(samples, placements, strict=True)
-        ]
-    )
-    hidden = np.concatenate([hidden, hidden[:, :, ::-1]])
-    occlusion = fitting.fit_occlusion(
-        looks,
-        hidden,
-        units=recipe.units,
-        epochs=progress(range(recipe.epochs), "Learning occlusion"),
-        seed=recipe.seed,
-    )
+    def _refine(self, edges: Projection) -> Array:
+        """Learn one correction of the placements, and apply it."""
+        every = self._progress(range(len(self._samples)), "Learning to align")
+        outlines = self._measure(
+            lambda face: edges(features.edges(face))[..., :OUTLINE_AXES].copy(), every
+        )
+        true = [self._aligner.place(sample.scene.face) for sample in self._samples]
+        refiner = fitting.fit_linear(
+            outlines, np.stack(list(map(nudge_between, self._placements, true))), ridge=8000
+        )
+        self._placements = list(
+            map(nudged, self._placements, (affine(each, refiner) for each in outlines))
+        )
+        return refiner
 
-    people = np.array(
-        [sample.person + side * len(sitters) for side in (0, 1) for sample in samples]
-    )
-    studios = np.array([sitter.studio * 2 + side for side in (0, 1) for sitter in sitters])
-    folds = np.tile([sitters[sample.person].fold for sample in samples], 2)
-    usable = np.tile([not sample.bearded for sample in samples], 2)  # a beard does not come and go
+    def _hidden_rows(self) -> Array:
+        drawn = map(
+            self._aligner.warp, (each.scene.hidden for each in self._samples), self._placements
+        )
+        size = features.STRIPS, features.ROWS
+        hidden = np.stack(
+            [cv2.resize(each, size, interpolation=cv2.INTER_AREA) > 100 for each in drawn]
+        )
+        depth = (np.arange(features.ROWS) + 0.5) / features.ROWS
+        for rows, sample in zip(hidden, self._samples, strict=True):
+            if sample.band:
+                rows[(sample.band[0] <= depth) & (depth <= sample.band[1])] = True
+        return np.concatenate([hidden, hidden[:, :, ::-1]])
 
-    def matcher_without(fold: int) -> Matcher:
-        some = usable & (folds != fold)
+    def _matcher(self, rows: Array, hidden: Array, *, without: int | None) -> Matcher:
+        sitters, samples = self._sitters, self._samples
+        people = np.array(
+            [each.person + side * len(sitters) for side in (0, 1) for each in samples]
+        )
+        studios = np.array([2 * each.studio + side for side in (0, 1) for each in sitters])
+        # A beard does not come and go, so it must not be learned as a way in which people vary.
+        some = np.tile(
+            [sitters[each.person].fold != without and not each.bearded for each in samples], 2
+        )
         return fitting.fit_matcher(
             rows[some],
             hidden[some],
             people[some],
             studios,
-            values=recipe.values,
-            factors=recipe.factors,
+            values=self._recipe.values,
+            factors=self._recipe.factors,
         )
 
-    matcher, *held_out = map(matcher_without, progress(range(-1, FOLDS), "Learning to match"))
-    looks = looks[: len(samples)]
-    faces = Examples(sitters, samples, rows, np.stack([occlusion(each) > 0.5 for each in looks]))
-    room = fitting.fit_room(faces, looks, matcher, values=recipe.room_values)
-    trials = Trials.run(faces, held_out, np.stack([affine(each, room) for each in looks]))
-    verified = []
-    if verifier:
-        chosen = [
-            i for i, each in enumerate(samples) if each.room % _VERIFIED_EVERY == 0 or each.plain
+    def _embeddings(self, verifier: Verifier) -> dict[int, Array]:
+        asked = [
+            i
+            for i, each in enumerate(self._samples)
+            if each.plain or each.room % _VERIFIED_EVERY == 0
         ]
-        crops = (
-            verifier_crop(aligner, samples[i].scene.pixels, placements[i])
-            for i in progress(chosen, "Asking the verifier")
-        )
-        verified.append(trials.verified(dict(zip(chosen, map(verifier, crops), strict=True))))
-    sight = Sight(shape, edges, refiners, colours, occlusion)
-    return Model(
-        sight,
-        matcher,
-        faces.known(matcher, faces.crowd),
-        room,
-        trials.scale(trials.likeness),
-        verified,
-    )
-
-
-def _sitters(studios: Sequence[Sequence[Entry]], progress: Progress) -> list[Sitter]:
-    finder = Finder()
-    busts: dict[str, list[Bust]] = {}
-    studio_of: dict[str, int] = {}
-    listed = [(studio, entry) for studio, entries in enumerate(studios) for entry in entries]
-    for studio, entry in progress(listed, "Reading pictures"):
-        pixels, face = largest_face(finder, entry)
-        if face and not entry.covered:
-            busts.setdefault(entry.person, []).append(Bust.of(pixels, face))
-            studio_of.setdefault(entry.person, studio)
-    if len(busts) < LEAST_PEOPLE:
-        raise OcccamError(
-            f"uncovered faces of {len(busts)} people were found; training needs {LEAST_PEOPLE} or more"
-        )
-    return [
-        Sitter(busts[person], studio_of[person], index % FOLDS)
-        for index, person in enumerate(busts)
-    ]
-
-
-def _hidden_rows(hidden: Array) -> Array:
-    shares = cv2.resize(hidden, (features.STRIPS, features.ROWS), interpolation=cv2.INTER_AREA)
-    rows: Array = shares > 100
-    return rows
+        return {
+            i: verifier(
+                verifier_crop(self._aligner, self._samples[i].scene.pixels, self._placements[i])
+            )
+            for i in self._progress(asked, "Asking the verifier")
+        }

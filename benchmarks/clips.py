@@ -1,0 +1,75 @@
+"""Naming the signers in their clips, with all of them enrolled and with each alone."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from contextlib import closing
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+
+from occcam import paths
+from occcam.capture.clips import Clip
+from occcam.gallery import Gallery
+from occcam.pipeline import Pipeline
+from occcam.settings import Settings
+from occcam.store import Store
+from occcam.training.evaluate import split
+from occcam.training.manifest import read_manifest
+
+OCCCAM = Path(sys.executable).with_name("occcam")
+
+
+def occcam(*arguments):
+    subprocess.run([OCCCAM, *arguments], check=True, capture_output=True)
+
+
+def clip_figures(data, *, verifier):
+    gallery, clips = split(read_manifest(data / "video/manifest.csv"))
+    galleries = {"all four enrolled": [gallery], "one enrolled": [[each] for each in gallery]}
+    result = {}
+    for label, choices in galleries.items():
+        runs = [run for choice in choices for run in _runs(data, choice, clips, verifier)]
+        known = [np.array(right) for right, _, enrolled, _ in runs if enrolled]
+        rates = [rate for _, _, enrolled, rate in runs if enrolled]
+        result[label] = {
+            "named": round(np.concatenate(known).mean(), 4),
+            "seconds": round(
+                max(
+                    (np.append(right, True).argmax() / rate)
+                    for right, rate in zip(known, rates, strict=True)
+                ),
+                2,
+            ),
+            "wrong": round(np.concatenate([wrong for _, wrong, _, _ in runs]).mean(), 4),
+        }
+    return result
+
+
+def _runs(data, enrolled, clips, verifier):
+    """For each clip: which frames have the right name, which a wrong one, and what it is."""
+    with (
+        tempfile.TemporaryDirectory() as home,
+        patch.dict(os.environ, XDG_DATA_HOME=home, XDG_CONFIG_HOME=home),
+    ):
+        if verifier:
+            occcam("verifier", "install", "--from", data / "models")
+        for each in enrolled:
+            occcam("enroll", each.person, "--source", each.path)
+        with Store(paths.database()) as store:
+            gallery = Gallery(store)
+            for entry in clips:
+                with (
+                    closing(Pipeline(gallery, error_rate=Settings().error_rate)) as pipeline,
+                    closing(Clip(entry.path)) as clip,
+                ):
+                    names = [
+                        {face.name for face in pipeline.analyse(frame)} - {None} for frame in clip
+                    ]
+                right, wrong = zip(
+                    *((entry.person in each, bool(each - {entry.person})) for each in names),
+                    strict=True,
+                )
+                yield right, wrong, any(each.person == entry.person for each in enrolled), clip.rate

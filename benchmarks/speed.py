@@ -1,0 +1,322 @@
+"""Print the tables of docs/speed.md. It needs ffmpeg, and a display or xvfb-run.
+
+    xvfb-run -a python benchmarks/speed.py DATA [clips] [live] [commands]
+
+DATA is the folder that docs/accuracy.md describes. Run nothing else meanwhile.
+"""
+
+import argparse
+import itertools
+import json
+import os
+import sqlite3
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+from unittest.mock import patch
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+import cv2
+import numpy as np
+from camera_server import CameraServer, filmed, with_length
+from daemon_process import daemon
+from support import OCCCAM, scene
+from tables import percent, print_table
+
+from occcam import paths
+from occcam.capture.clips import Clip
+from occcam.daemon.feed import open_feed
+from occcam.overlay.view import View
+from occcam.overlay.window import Window
+from occcam.training.occluders import dress
+
+FRAMES, START_UP_FRAMES, REPEATS = 2100, 10, 3
+LIVE_SECONDS = 20
+
+
+class Cost(NamedTuple):
+    cpu: float
+    wall: float
+    output: str
+
+
+def cost(*command, repeats=1):
+    """The quickest of some runs."""
+    runs = []
+    for _ in range(repeats):
+        before, start = os.times(), time.monotonic()
+        done = subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True)
+        runs.append(
+            Cost(sum(os.times()[2:4]) - sum(before[2:4]), time.monotonic() - start, done.stdout)
+        )
+    return min(runs)
+
+
+@contextmanager
+def new_home(data, *, verifier):
+    with tempfile.TemporaryDirectory() as home:
+        folders = dict.fromkeys(("XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR"), home)
+        with patch.dict(os.environ, folders):
+            if verifier:
+                cost(OCCCAM, "verifier", "install", "--from", data / "models")
+            yield Path(home)
+
+
+def to_and_fro(path, size_wh=None):
+    frames = [cv2.resize(each.pixels, size_wh) if size_wh else each.pixels for each in Clip(path)]
+    return frames + frames[::-1]
+
+
+def at_desk(picture, *, restless):
+    """Twenty seconds of a portrait that sways; if restless it tilts, and a hand comes and goes."""
+    handed = [dress(picture, "hand", seed) for seed in range(4)]
+    for index in range(600):
+        phase = 2 * np.pi * index / 600
+        shown = handed[index // 150] if restless and index % 150 > 90 else picture
+        tilt = (22 if restless else 2) * np.sin(5 * phase)
+        yield scene((shown, 320 + 2 * tilt, 260 + 4 * np.sin(7 * phase), 0.8, tilt))
+
+
+def encoded(path, frames, count):
+    height, width = frames[0].shape[:2]
+    raw = f"-f rawvideo -pix_fmt bgr24 -s {width}x{height} -r 30 -i -"
+    h264 = "-vf noise=alls=3:allf=t -c:v libx264 -preset veryfast -pix_fmt yuv420p"
+    with subprocess.Popen(
+        ["ffmpeg", "-v", "error", *raw.split(), *h264.split(), path], stdin=subprocess.PIPE
+    ) as ffmpeg:
+        for frame in itertools.islice(itertools.cycle(frames), count):
+            ffmpeg.stdin.write(frame.tobytes())
+    return path
+
+
+def per_frame(command, short, long):
+    """Milliseconds of CPU, with start-up taken off."""
+    start_up, whole = (cost(*command(clip), repeats=REPEATS).cpu for clip in (short, long))
+    return 1000 * (whole - start_up) / (FRAMES - START_UP_FRAMES)
+
+
+def running(clip, *options):
+    return OCCCAM, "run", "--source", clip, *options
+
+
+def clips(data):
+    video, selfies = data / "video", data / "eval/selfies"
+    selfie, enrolled = (
+        cv2.imread(str(selfies / "distance-3.jpg")),
+        ("--image", selfies / "tilt-2.jpg"),
+    )
+    man = video / "head-pose-face-detection-male.gif"
+    cases = {
+        "Sitting still, 640x480": (lambda: list(at_desk(selfie, restless=False)), enrolled),
+        "Tilting, with a drawn hand, 640x480": (
+            lambda: list(at_desk(selfie, restless=True)),
+            enrolled,
+        ),
+        "Signing, hand over the mouth, 640x480": (
+            lambda: to_and_fro(video / "bird.mkv"),
+            ("--source", video / "please.mkv"),
+        ),
+        "Signing, a cut every 2 s, 640x480": (
+            lambda: [
+                each.pixels
+                for name in ("brother", "help", "no", "student")
+                for each in Clip(video / f"{name}.mkv")
+            ],
+            ("--source", video / "again.mkv"),
+        ),
+        "Nodding and smiling, 1280x720": (lambda: to_and_fro(man, (1280, 720)), ("--source", man)),
+    }
+    for label, (make, source) in cases.items():
+        with new_home(data, verifier=True) as home:
+            cost(OCCCAM, "enroll", "Subject", *source)
+            frames = make()
+            files = [
+                encoded(home / f"{count}.mp4", frames, count) for count in (START_UP_FRAMES, FRAMES)
+            ]
+            peer = sys.executable, Path(__file__).with_name("peers.py"), data / "models"
+            own = per_frame(running, *files)
+            every, thrifty = (
+                per_frame(lambda clip, s=s, peer=peer: (*peer, clip, s), *files) for s in (0, 1)
+            )
+            events = map(
+                json.loads, cost(*running(files[1], "--json", "--frames")).output.splitlines()
+            )
+            named = [
+                any(face["name"] for face in each["faces"]) for each in events if "faces" in each
+            ]
+            yield [
+                label,
+                f"{own:.2f}",
+                f"{every:.1f}",
+                f"{every / own:.1f}",
+                f"{thrifty:.1f}",
+                f"{thrifty / own:.1f}",
+                percent(np.mean(named), 1),
+            ]
+
+
+def share_of_core(process):
+    def used():
+        tasks = Path(f"/proc/{process.pid}/task").iterdir()
+        return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
+
+    time.sleep(4)
+    before = used()
+    time.sleep(LIVE_SECONDS)
+    return f"{100 * (used() - before) / LIVE_SECONDS:.1f}% of a core"
+
+
+def live(data):
+    selfie = cv2.imread(str(data / "eval/selfies/distance-3.jpg"))
+    sitting = [filmed(frame, 1)[0] for frame in at_desk(selfie, restless=False)]
+    for verifier in (False, True):
+        suffix = ", with the verifier" * verifier
+        with new_home(data, verifier=verifier), CameraServer(scene()) as camera:
+            cost(OCCCAM, "enroll", "Subject", "--image", data / "eval/selfies/tilt-2.jpg")
+            with daemon(camera.url) as run:
+                run.reaches("watching")
+                yield [f"Empty room{suffix}", share_of_core(run.process)]
+                camera.jpegs, start = sitting, time.monotonic()
+                run.next("arrived")
+                yield [
+                    f"A newcomer is announced by name{suffix}",
+                    f"{time.monotonic() - start:.2f} s",
+                ]
+                yield [f"One person at the desk{suffix}", share_of_core(run.process)]
+                status = Path(f"/proc/{run.process.pid}/status").read_text()
+                yield [
+                    f"Resident memory{suffix}",
+                    f"{int(status.split('VmRSS:')[1].split()[0]) / 1024:.0f} MB",
+                ]
+    with new_home(data, verifier=True):
+        yield ["Camera to window, 720p, four faces", overlay(data)]
+
+
+def overlay(data):
+    """Each frame carries its number in its corner, which dates it."""
+    files = [data / f"eval/caltech/{person:02}-01.jpg" for person in range(1, 5)]
+    for file in files:
+        cost(OCCCAM, "enroll", file.stem, "--image", file)
+    people, jpegs, sent, lags = [cv2.imread(str(file)) for file in files], {}, {}, []
+    for index in range(30):
+        sway = 8 * np.sin(2 * np.pi * index / 30)
+        placed = (
+            (each, 320 + 640 * (i % 2) + sway, 180 + 360 * (i // 2), 0.6, sway / 2)
+            for i, each in enumerate(people)
+        )
+        frame = scene(*placed, size_wh=(1280, 720))
+        frame[:16, :16] = 8 * index
+        jpegs[cv2.imencode(".jpg", frame)[1].tobytes()] = index
+
+    def stamped(jpeg):
+        sent[jpegs[jpeg]] = time.monotonic()
+        return with_length(jpeg)
+
+    with CameraServer(scene()) as camera:
+        camera.jpegs, camera.part, view = list(jpegs), stamped, None
+        with Window("occcam") as window, open_feed(camera.url) as feed:
+            for frame, faces in itertools.islice(feed, 30 * LIVE_SECONDS):
+                view, index = (
+                    view or View(frame.pixels, feed.gallery.aligned),
+                    round(frame.pixels[8, 8, 1] / 8),
+                )
+                window.show(view.draw(frame.pixels, faces, ""))
+                lags.append((time.monotonic(), time.monotonic() - sent[index], len(faces)))
+    shown, lag, faces = np.array(lags[60:]).T
+    assert np.median(faces) == 4
+    rate = (len(shown) - 1) / np.ptp(shown)
+    early, late = (1000 * np.percentile(half, 95) for half in np.array_split(lag, 2))
+    return f"{rate:.1f} frames a second; 95% of lags under {early:.0f} ms, then {late:.0f} ms"
+
+
+def commands(data):
+    pictures = sorted((data / "eval/caltech").glob("*.jpg"))
+    studio = sorted((data / "train/london").glob("*.jpg"))
+    for verifier in (False, True):
+        suffix = ", with the verifier" * verifier
+        with new_home(data, verifier=verifier) as home:
+            cost(OCCCAM, "enroll", "Subject", "--source", data / "video/please.mkv")
+            one, many = (
+                cost(OCCCAM, "identify", *some, repeats=REPEATS).wall
+                for some in (pictures[:1], pictures)
+            )
+            yield [f"`identify`, one picture{suffix}", f"{one:.2f} s"]
+            yield [
+                f"`identify`, more pictures{suffix}",
+                f"{(len(pictures) - 1) / (many - one):.0f} a second",
+            ]
+            frames = to_and_fro(data / "video/bird.mkv")
+            files = [
+                encoded(home / f"{count}.mp4", frames, count) for count in (START_UP_FRAMES, FRAMES)
+            ]
+            alone = per_frame(running, *files)
+            (home / "people").mkdir()
+            for index in range(999):
+                (home / f"people/{index}.jpg").symlink_to(studio[index % len(studio)].resolve())
+            seconds = cost(OCCCAM, "enroll", "--folder", home / "people", "--twin").wall
+            yield [f"`enroll --folder`, 999 pictures{suffix}", f"{999 / seconds:.0f} a second"]
+            yield [
+                f"1,000 enrolled: a frame, against one enrolled{suffix}",
+                f"{per_frame(running, *files) / alone:.2f} times",
+            ]
+            yield [
+                f"1,000 enrolled: start-up{suffix}",
+                f"{cost(*running(files[0]), repeats=REPEATS).wall:.2f} s",
+            ]
+    with new_home(data, verifier=False), CameraServer(scene()) as camera:
+        cost(OCCCAM, "enroll", "Subject", "--image", pictures[0])
+        store_a_million_sightings()
+        with daemon(camera.url) as run:
+            run.reaches("watching")
+            for command in ("--help", "status", "list", "log --since 24h", "pause"):
+                yield [
+                    f"`{command}`, a million sightings stored",
+                    f"{cost(OCCCAM, *command.split(), repeats=REPEATS).wall:.2f} s",
+                ]
+    yield [
+        "`evaluate` on caltech",
+        f"{cost(OCCCAM, 'evaluate', data / 'eval/caltech/manifest.csv').wall:.1f} s",
+    ]
+
+
+def store_a_million_sightings():
+    """Twenty a visit, and a visit every half hour up to now."""
+    starts = {visit: time.time() - 1800 * (50_001 - visit) for visit in range(1, 50_001)}
+    mask = " ".join(["0" * 28] * 4)
+    with closing(sqlite3.connect(paths.database())) as database, database:
+        database.executemany(
+            "INSERT INTO visits VALUES (?, 1, ?, ?)",
+            ((visit, at, at + 600) for visit, at in starts.items()),
+        )
+        rows = ((visit, at + step, mask) for visit, at in starts.items() for step in range(20))
+        database.executemany("INSERT INTO sightings VALUES (?, ?, 5, '', ?)", rows)
+
+
+PARTS = {
+    clips: [
+        "Clip",
+        "occcam, ms",
+        "Peer, ms",
+        "Ratio",
+        "Thrifty peer, ms",
+        "Ratio",
+        "Frames named, %",
+    ],
+    live: ["Live", "Measured"],
+    commands: ["Command", "Measured"],
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("parts", nargs="*")
+    options = parser.parse_args()
+    for part, header in PARTS.items():
+        if part.__name__ in options.parts or not options.parts:
+            print_table(header, part(options.data))
