@@ -37,7 +37,7 @@ def disguised(probes: list[Entry], cutouts: Path, folder: Path) -> list[Entry]:
         across = (np.arange(pixels.shape[1]) - face.eyes[:, 0].mean()) / face.box.width
         lit = worn * (0.75 + rng.uniform(-0.45, 0.45) * np.tanh(4 * across))[:, None]
         path = folder / f"{index}.jpg"
-        cv2.imwrite(str(path), lit.clip(0, 255))
+        cv2.imwrite(str(path), lit.clip(0, 255).astype(np.uint8))
         made.append(Entry(path, probe.person, kind))
     return made
 

@@ -56,7 +56,7 @@ def baselines(crop, training_faces):
     return {
         "1-NN": describer(FunctionTransformer()),
         "Eigenfaces": describer(PCA(100, random_state=0)),
-        "NMF": describer(NMF(50, max_iter=400, tol=1e-3, random_state=0)),
+        "NMF": describer(NMF(50, max_iter=2000, tol=5e-3, random_state=0)),
     }
 
 

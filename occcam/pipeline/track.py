@@ -59,11 +59,14 @@ class Track:
         # What has only just been hidden is left out at once; the steady mask follows.
         probe = gallery.reader.probe(reading, hidden | (reading.chances > 0.5), face)
         found = match(gallery.model, probe, gallery.templates)
-        alone = chosen(found.scores(gallery.model).levelled(), self._error_rate)
+        nameable = probe.nameable(face.box)
+        alone = (
+            chosen(found.scores(gallery.model).levelled(), self._error_rate) if nameable else None
+        )
         self._check_continuity(probe, alone, seconds)
         if gallery.people:
             named, broken = self._person is not None, self.position.followed is None
-            worth = max(1 - probe.turn, 0.2) if probe.nameable(face.box) else 0
+            worth = max(1 - probe.turn, 0.2) if nameable else 0
             if opinions and worth and frame.time > self._former[1]:
                 opinion = self._consultation.step(
                     opinions,

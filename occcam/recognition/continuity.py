@@ -8,7 +8,7 @@ from occcam.recognition.matching import Signature
 
 _SAME_NAMED, _SAME_UNNAMED = 0.42, 0.25  # likeness below which a face is another
 _RECENT, _LASTING = 0.3, 3.0  # seconds over which the two memories are averaged
-_DRIFT = 0.15  # seconds unlike the lasting memory that end a name
+_DRIFT = 0.45  # seconds unlike the lasting memory that end a name
 _WHOLE = 0.8  # where this share of a face flowed as one, it is no other
 
 
