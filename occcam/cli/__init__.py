@@ -1,49 +1,28 @@
-"""The `occcam` command. Commands import what they need late, so that quick ones stay quick."""
+"""The `occcam` command. What must precede every import is here; the rest is in `commands`."""
 
-import errno
 import os
+import signal
 import sys
-
-import typer
-
-from occcam.cli import (
-    daemon,
-    data,
-    enroll,
-    history,
-    identify,
-    live,
-    models,
-    output,
-    people,
-    setup,
-    system,
-)
-from occcam.errors import OcccamError
-
-app = typer.Typer(
-    help="Recognise people from one picture each, even in sunglasses, a scarf or a mask.",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-)
-app.callback()(system.options)
-for module in (setup, enroll, people, live, identify, daemon, history, data, system, models):
-    app.add_typer(module.app)
 
 
 def main() -> None:
+    if sys.argv[1:2] == ["run"]:  # being stopped is its usual end, however early
+        for stop in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(stop, lambda *_: os._exit(0))
     # The matrices are small, so a pool of BLAS threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    output.prepare()
     try:
-        try:
-            app()
-        finally:
-            print(end="", flush=True)
-    except OcccamError as error:
-        output.complain(error)
-        sys.exit(1)
-    except OSError as error:
-        if error.errno != errno.EPIPE:  # whoever read the output has had enough
-            output.complain(f"{error.filename or 'input or output failed'}: {error.strerror}")
-        os._exit(1)  # Python would try the unwritten output once more
+        from occcam.cli.commands import invoke
+
+        invoke()
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def __getattr__(name: str) -> object:
+    """`app`, on demand."""
+    if name != "app":
+        raise AttributeError(name)
+    from occcam.cli.commands import app
+
+    return app

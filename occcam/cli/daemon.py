@@ -46,7 +46,7 @@ def run(
     """
     from occcam.daemon.lifetime import Lifetime
 
-    lifetime = Lifetime()  # ahead of the slow imports, so that a signal is clean from the start
+    lifetime = Lifetime()
 
     from occcam.capture.sources import is_live
     from occcam.daemon.run import run_live, run_on_file

@@ -7,6 +7,7 @@ import signal
 import socket
 import sqlite3
 import subprocess
+import sys
 import time
 from contextlib import closing
 from datetime import datetime
@@ -258,6 +259,22 @@ def test_a_stop_ends_a_run_whose_output_nobody_reads(tmp_path):
         eventually(lambda: "pipe_write" in Path(f"/proc/{run.pid}/wchan").read_text() or visits())
         run.terminate()
         assert run.wait(90) == 0
+
+
+@pytest.mark.parametrize("module", ["typer", "cv2"])
+@pytest.mark.parametrize(
+    ("command", "how", "status"),
+    [("run", signal.SIGTERM, 0), ("run", signal.SIGINT, 0), ("demo", signal.SIGINT, 130)],
+)
+def test_a_stop_during_the_imports_is_clean(module, command, how, status):
+    script = (
+        "import signal, sys, occcam.cli\n"
+        "def stop(event, details):\n"
+        f"    if event == 'import' and details[0] == {module!r}: signal.raise_signal({how:d})\n"
+        "sys.addaudithook(stop); occcam.cli.main()"
+    )
+    done = subprocess.run([sys.executable, "-c", script, command], capture_output=True)
+    assert (done.returncode, done.stderr) == (status, b"")
 
 
 def test_output_to_a_full_disk_does_not_stop_the_daemon(camera, fired):

@@ -88,7 +88,7 @@ def test_with_no_daemon_each_command_says_so():
 
 def test_status_and_pause_import_nothing_heavy(server, controls):
     script = (
-        "import sys; from occcam.cli import app\n"
+        "import sys; from occcam.cli.commands import app\n"
         "for words in ['status', '--json'], ['pause', '1h']: app(words, standalone_mode=False)\n"
         "assert not {'numpy', 'cv2', 'sqlalchemy', 'PIL'} & sys.modules.keys()"
     )
