@@ -20,11 +20,11 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from camera_server import CameraServer, filmed
 from daemon_process import daemon, eventually
-from occcam.gallery import Gallery
 from support import portrait, scene
 
 from occcam import settings
 from occcam.control import client, frames
+from occcam.gallery import Gallery
 from occcam.paths import database
 from occcam.store import Store
 

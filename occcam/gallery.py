@@ -1,5 +1,6 @@
 """Enrolment, and the templates of everyone enrolled."""
 
+import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -21,12 +22,18 @@ from occcam.records import Person
 from occcam.results import Array, Pixels
 from occcam.store import Store
 
-_MARGIN = 2.0  # a portrait is so many faces wide, upright, with the face in its middle
+# A portrait is so many faces wide, upright, with the face in its middle. Stored ones rely on it.
+_MARGIN = 2.0
 _LARGEST_PORTRAIT = 512
 _LEAST_WIDTH = 24
 _BACKGROUND = 0.6  # a face narrower than this share of the largest is a passer-by
 _SAME_PERSON = 6.0  # a score that one stranger in a billion reaches
 _PLACEMENT_BYTES = 32
+_MANY = 100
+
+Embed = Callable[[Pixels], Array]
+
+logger = logging.getLogger(__name__)
 
 
 class Gallery:
@@ -95,11 +102,11 @@ class Gallery:
                         )
         return self._aligned[name]
 
-    def embedder(self) -> Callable[[Verifier], Array]:
+    def embedder(self) -> Callable[[Embed], Array]:
         """Work for any thread: the verifier's embeddings of those who are enrolled now."""
         people, placements = self.people, self._placements
 
-        def embeddings(verifier: Verifier) -> Array:
+        def embeddings(verifier: Embed) -> Array:
             entries = self._cached(
                 self._embedding_key,
                 people,
@@ -130,7 +137,10 @@ class Gallery:
         self, key: str, people: Sequence[Person], make: Callable[[Person], bytes]
     ) -> list[bytes]:
         known = dict(self._store.templates(key))
-        made = {person.id: make(person) for person in people if person.id not in known}
+        missing = [person for person in people if person.id not in known]
+        if len(missing) > _MANY:
+            logger.warning("preparing %d enrolled faces; this is done only once", len(missing))
+        made = {person.id: make(person) for person in missing}
         self._store.cache_templates(key, made)
         known |= made
         return [known[person.id] for person in people]
@@ -148,7 +158,7 @@ class Gallery:
         reading, probe = self.reader.still(pixels, self.finder.in_middle(pixels, _MARGIN))
         return _entry(reading.placement, probe)
 
-    def _embed(self, verifier: Verifier, portrait: Pixels, placement: Array) -> bytes:
+    def _embed(self, verifier: Embed, portrait: Pixels, placement: Array) -> bytes:
         return verifier(verifier_crop(self.reader.aligner, portrait, placement)).tobytes()
 
 

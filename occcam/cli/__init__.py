@@ -17,12 +17,3 @@ def main() -> None:
         invoke()
     except KeyboardInterrupt:
         sys.exit(130)
-
-
-def __getattr__(name: str) -> object:
-    """`app`, on demand."""
-    if name != "app":
-        raise AttributeError(name)
-    from occcam.cli.commands import app
-
-    return app

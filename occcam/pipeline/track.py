@@ -19,6 +19,7 @@ from occcam.results import Face, Frame
 _STEP = 0.02, 0.2  # the least and most seconds that one frame may stand for
 _TURNED = 0.35  # past this turn, 2DPCA's doubts do not count against a name
 _UNDECIDED = 2.0
+_UNSEEN = 5.0  # seconds for which a name outlasts a face that shows too little to judge
 _GLITCH = 0.25  # seconds in which a name that was lost at a stroke comes back on one frame's word
 
 _numbers = itertools.count(1)
@@ -28,7 +29,7 @@ class Track:
     def __init__(
         self, gallery: Gallery, position: Position, time: float, error_rate: float
     ) -> None:
-        self.position, self.last_seen = position, time
+        self.position, self.last_seen, self._judged = position, time, time
         self._gallery, self._error_rate = gallery, error_rate
         self._mask = SteadyMask()
         self._continuity: Continuity | None = None
@@ -63,6 +64,7 @@ class Track:
         alone = (
             chosen(found.scores(gallery.model).levelled(), self._error_rate) if nameable else None
         )
+        self._judged = frame.time if nameable else self._judged
         self._check_continuity(probe, alone, seconds)
         if gallery.people:
             named, broken = self._person is not None, self.position.followed is None
@@ -106,7 +108,9 @@ class Track:
     def _decide(self, *, verified: bool) -> None:
         if self._entry is None:
             self._name(self._evidence.choice(self._error_rate) if verified else None)
-        elif self._evidence.refutes(self._entry, self._error_rate):
+        elif self.last_seen > self._judged + _UNSEEN or self._evidence.refutes(
+            self._entry, self._error_rate
+        ):
             self._start_afresh()
 
     def _start_afresh(self) -> None:

@@ -4,7 +4,7 @@ from collections import deque
 
 import numpy as np
 
-from occcam.recognition.calibration import chosen
+from occcam.recognition.calibration import chosen, threshold
 from occcam.recognition.model import Model
 from occcam.recognition.scoring import Match
 from occcam.results import Array
@@ -14,6 +14,7 @@ _ENOUGH = 0.1  # seconds of good frames before any name
 _FRESH_LOOK = 2.0  # seconds after which a stranger has, in effect, one more try
 _MOST_LOOKS = 30
 _LAPSE = 2.2  # the score below which a name is taken back, from a face that is all in view
+_FALL = 0.55  # and so it is below this share of its best, unless that would still earn it
 
 
 class Evidence:
@@ -22,7 +23,7 @@ class Evidence:
     def __init__(self, model: Model, enrolled: int) -> None:
         self._model = model
         self._mean = Match(np.zeros(enrolled), np.zeros(enrolled), 0, np.zeros(4))
-        self._weight = self._age = 0.0
+        self._weight = self._age = self._peak = 0.0
         self._opinions: deque[tuple[Array, float]] = deque(maxlen=3)
         self._opinion: Array | None = None
         self.scores = np.zeros(enrolled)
@@ -56,4 +57,6 @@ class Evidence:
             return False
         if self.scores.argmax() != entry and self.choice(error_rate) is not None:
             return True
-        return bool(self.scores[entry] < _LAPSE * self._mean.seen)
+        self._peak = max(self._peak, self.scores[entry])
+        fallen = min(self._peak * _FALL, threshold(error_rate, len(self.scores)))
+        return bool(self.scores[entry] < max(_LAPSE, fallen) * self._mean.seen)

@@ -37,7 +37,8 @@ class Probe:
         return np.concatenate([self.signature.known, self.room])
 
     def nameable(self, box: Box) -> bool:
-        return self.signature.seen >= LEAST_SEEN and box.width >= LEAST_WIDTH
+        brow_only = min(self.circumstances[2:]) > 0.5  # both eyes and mouth are hidden
+        return self.signature.seen >= LEAST_SEEN and box.width >= LEAST_WIDTH and not brow_only
 
 
 class Match(NamedTuple):

@@ -17,7 +17,7 @@ from daemon_process import daemon
 from support import OCCCAM, occcam, portrait, swaying, write_clip
 
 from occcam import settings
-from occcam.cli import app
+from occcam.cli.commands import app
 
 ROOT = Path(__file__).parents[2]
 README = ROOT / "README.md"
