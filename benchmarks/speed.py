@@ -36,8 +36,8 @@ from occcam.overlay.view import View
 from occcam.overlay.window import Window
 from occcam.training.occluders import dress
 
-FRAMES, START_UP_FRAMES, REPEATS = 2100, 10, 3
-LIVE_SECONDS = 20
+FRAMES, START_UP_FRAMES, REPEATS = 2100, 10, 2
+LIVE_SECONDS = 15
 
 
 class Cost(NamedTuple):
@@ -97,7 +97,9 @@ def encoded(path, frames, count):
 
 def per_frame(command, short, long):
     """Milliseconds of CPU, with start-up taken off."""
-    start_up, whole = (cost(*command(clip), repeats=REPEATS).cpu for clip in (short, long))
+    start_up, whole = (
+        cost(*command(clip), repeats=n).cpu for clip, n in ((short, REPEATS), (long, 1))
+    )
     return 1000 * (whole - start_up) / (FRAMES - START_UP_FRAMES)
 
 

@@ -25,12 +25,15 @@ class Box(NamedTuple):
     width: int
     height: int
 
+    @property
+    def area(self) -> int:
+        return self.width * self.height
+
     def overlap(self, other: Box) -> float:
         """The share of the smaller box that lies inside the other."""
         width = min(self.x + self.width, other.x + other.width) - max(self.x, other.x)
         height = min(self.y + self.height, other.y + other.height) - max(self.y, other.y)
-        smaller = min(self.width * self.height, other.width * other.height)
-        return max(width, 0) * max(height, 0) / max(smaller, 1)
+        return max(width, 0) * max(height, 0) / max(min(self.area, other.area), 1)
 
 
 @dataclass(frozen=True, slots=True)

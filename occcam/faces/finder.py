@@ -34,7 +34,7 @@ class Finder:
         for window in (whole, *tiles):
             found += self.detect(pixels, window, near=False)
         faces, _ = self.examine(pixels, found, [])
-        return sorted(faces, key=lambda face: -face.box.width * face.box.height)
+        return sorted(faces, key=lambda face: -face.box.area)
 
     def detect(self, pixels: Pixels, window: Box, *, near: bool) -> list[Detection]:
         x, y, width, height = window
@@ -55,7 +55,7 @@ class Finder:
                 continue
             region = square(detection.centre, _MARGIN * detection.side, detection.eyes, MESH_SIDE)
             face = self.fit(pixels, region)
-            if face.presence > GONE - 4:
+            if face.presence > GONE - 4:  # a second fit, better framed, is worth its cost
                 closer = self.refit(pixels, face)
                 face = closer if closer.presence > GONE else face
             if not self.is_face(pixels, face):

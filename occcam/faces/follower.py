@@ -36,7 +36,7 @@ class Follower:
         share = 0.0
         if step is not None:
             self._region = chain(self._region, step)
-            share = float(np.mean(agree & (change < _ALIKE)))
+            share = np.count_nonzero(agree & (change < _ALIKE)) / len(_POINTS)
         return chain(self._region, self._from_start), share
 
     def _view(self, pixels: Pixels) -> Array:

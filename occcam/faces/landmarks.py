@@ -10,7 +10,8 @@ from occcam.faces.resampling import moved
 from occcam.results import Array, Box
 
 EYE_CORNERS = [[33, 133], [362, 263]]
-NOSE_TIP, CHIN, FOREHEAD, UPPER_LIP = 1, 152, 10, 0
+NOSE_TIP, CHIN, FOREHEAD, UPPER_LIP, LOWER_LIP = 1, 152, 10, 0, 17
+BROWS = [66, 296]
 MOUTH_CORNERS = [61, 291]
 TEMPLES = [127, 356]
 

@@ -1,18 +1,31 @@
 """MediaPipe's face detectors and face mesh. No other module knows MediaPipe."""
 
 import itertools
+import sys
 from dataclasses import dataclass
+from importlib import import_module, util
 from pathlib import Path
 from typing import Any
 
 import cv2
-import mediapipe as mp
 import numpy as np
-from mediapipe.python._framework_bindings import resource_util
 
 from occcam.faces.resampling import shrink
 from occcam.quiet import native_log_hidden
 from occcam.results import Array, Box, Pixels
+
+
+def _import_framework() -> Any:
+    """MediaPipe's graphs without its package's start-up, which loads Matplotlib and more."""
+    if "mediapipe" not in sys.modules and (package := util.find_spec("mediapipe")):
+        sys.modules["mediapipe"] = util.module_from_spec(package)
+    import_module("mediapipe.framework.formats.detection_pb2")  # to decode detections
+    framework = import_module("mediapipe.python")
+    framework.resource_util.set_resource_dir(str(Path(framework.__path__[0]).parents[1]))
+    return framework
+
+
+mp = _import_framework()
 
 MESH_SIDE = 192
 
@@ -110,7 +123,6 @@ class Mesh:
 
 class _Graph:
     def __init__(self, config: str, *outputs: str) -> None:
-        resource_util.set_resource_dir(str(Path(mp.__file__).parents[1]))
         self._ticks = itertools.count()
         self._outputs: dict[str, Any] = {}
         with native_log_hidden():

@@ -49,28 +49,25 @@ class Pipeline:
         """The faces in the next frame of a video, the largest first."""
         if frame.pixels.shape != self._shape:
             self._shape, self._tracks, self._lost = frame.pixels.shape, [], []
-            self._search = Search(self._gallery.finder, frame.pixels)
+            self._search, self._time = Search(self._gallery.finder, frame.pixels), frame.time
         opinions = self._opinions if self._opinions and self._opinions.ready else None
         followed, self._tracks = self._tracks, []
         for track in followed:
             there = frame.time - track.last_seen < _LOST_FOR and track.position.advance(frame)
-            if there and not among(
-                track.position.face.box, (each.position.face.box for each in self._tracks)
-            ):
+            if there and not among(track.box, (each.box for each in self._tracks)):
                 self._tracks.append(track)
             else:
                 self._lost.append(track)
                 self._search.hurry()
         self._lost = [track for track in self._lost if frame.time - track.last_seen < _LOST_FOR]
-        boxes = [track.position.face.box for track in self._tracks]
+        boxes = [track.box for track in self._tracks]
         # With no room left, only a clearly nearer face takes the place of the farthest.
         least = _NEARER * min(box.width for box in boxes) if len(boxes) == MAX_FACES else 0
         for face in self._search.new_faces(frame, boxes, wider_than=least):
             self._tracks.append(self._track_for(frame, face))
-        self._tracks.sort(
-            key=lambda track: -track.position.face.box.width * track.position.face.box.height
-        )
+        self._tracks.sort(key=lambda track: -track.box.area)
         del self._tracks[MAX_FACES:]
+        self._time = frame.time
         return [track.observe(frame, opinions) for track in self._tracks]
 
     def identify(self, pixels: Pixels) -> list[Face]:
@@ -84,11 +81,12 @@ class Pipeline:
     def _track_for(self, frame: Frame, face: Landmarks) -> Track:
         position = Position(self._gallery.finder, self._gallery.reader, frame, face)
         for track in self._lost:
-            if track.position.face.box.overlap(position.face.box) > 0:
+            if track.box.overlap(position.face.box) > 0:
                 self._lost.remove(track)
                 track.position = position
                 return track
-        return Track(self._gallery, position, frame.time, self._error_rate)
+        # Its first frame stands for the time since the last, so a slow video gets names too.
+        return Track(self._gallery, position, self._time, self._error_rate)
 
     def _identify(self, pixels: Pixels, face: Landmarks) -> Face:
         gallery = self._gallery

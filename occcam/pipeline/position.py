@@ -8,7 +8,7 @@ from occcam.reader import Reader
 from occcam.results import Frame
 
 # The more of a face that moves as one, the longer the mesh can wait: (share, seconds).
-_PATIENCE = ((0.8, 1.5), (0.55, 0.6), (0.3, 0.25), (0.15, 0.1))
+_PATIENCE = ((0.8, 2.0), (0.55, 0.8), (0.3, 0.35), (0.15, 0.15))
 # The mesh will cling to a chair or a sleeve, so a face is confirmed this often, or given up.
 _CONFIRM, _GIVE_UP = 1.0, 2.5
 

@@ -14,7 +14,7 @@ from occcam.recognition.evidence import Evidence
 from occcam.recognition.occlusion import SteadyMask, covered
 from occcam.recognition.scoring import Probe, match
 from occcam.records import Person
-from occcam.results import Face, Frame
+from occcam.results import Box, Face, Frame
 
 _STEP = 0.02, 0.2  # the least and most seconds that one frame may stand for
 _TURNED = 0.35  # past this turn, 2DPCA's doubts do not count against a name
@@ -35,6 +35,10 @@ class Track:
         self._continuity: Continuity | None = None
         self._start_afresh()
         self.forget()
+
+    @property
+    def box(self) -> Box:
+        return self.position.face.box
 
     @property
     def settled(self) -> bool:

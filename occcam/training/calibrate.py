@@ -56,9 +56,11 @@ class Trials:
         )
         values, probes = (likeness / (terms[:, :2] @ spread))[real], self.probes[real]
         values -= np.bincount(probes, values)[probes] / np.bincount(probes)[probes]
-        # Lookalikes make a heavy tail, so that sets the unit, in the studio where it is worst.
+        # Lookalikes make a heavy tail, so that sets the unit. Each studio counts the same.
         studios = self.studios[real]
-        tail = max(np.quantile(values[studios == each], norm.cdf(_TAIL)) for each in set(studios))
+        tail = np.mean(
+            [np.quantile(values[studios == each], norm.cdf(_TAIL)) for each in set(studios)]
+        )
         return Scale(centre, spread * tail / _TAIL, max(growth / base, 0))
 
     def verified(self, embeddings: Mapping[int, Array]) -> Verified:

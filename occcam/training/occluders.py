@@ -67,7 +67,7 @@ Garment = Callable[[Sketch], None]
 
 def sunglasses(sketch: Sketch) -> None:
     rng = sketch.rng
-    lenses = _lenses(sketch, rng.uniform(0.38, 0.5), rng.uniform(0.25, 0.42))
+    lenses = _lenses(sketch, rng.uniform(0.38, 0.54), rng.uniform(0.25, 0.46))
     mirrored = rng.random() < 0.15
     tint = colour(rng) if mirrored else rng.uniform(3, 40) + rng.uniform(0, 14, 3).astype("f4")
     glass = tint * np.exp(sketch.noise(rng.uniform(4, 25)) * rng.uniform(0, 0.4))[..., None]
@@ -221,10 +221,11 @@ def _oval(centre: tuple[float, float], across: float, down: float, squareness: f
 
 def _lenses(sketch: Sketch, across: float, down: float) -> list[Array]:
     rng = sketch.rng
-    centre = (rng.uniform(0.52, 0.58), rng.uniform(-0.03, 0.06) + 0.25 * (down - 0.2))
+    centre = (rng.uniform(0.48, 0.62), rng.uniform(-0.03, 0.06) + 0.25 * (down - 0.2))
     lens = _oval(centre, across, down, rng.uniform(2, 4))
     lens[:, 0] += rng.uniform(0, 0.25) * np.maximum(lens[:, 1], 0)
-    forward = (sketch.points[_NOSE_BRIDGE, 0], 0)  # lenses stand off a turned face, like its nose
+    # Lenses stand off a turned face, like its nose, and slip: they must not guide the alignment.
+    forward = rng.normal((sketch.points[_NOSE_BRIDGE, 0], 0), (0.02, 0.15 * down))
     return [lens + forward, lens * (-1, 1) + forward]
 
 

@@ -1,5 +1,6 @@
 """A studio portrait as the world would show it: turned, dressed, relit and badly filmed."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -8,13 +9,19 @@ import numpy as np
 from numpy.random import Generator
 from scipy.interpolate import griddata
 
-from occcam.faces.landmarks import Landmarks
+from occcam.faces.landmarks import BROWS, LOWER_LIP, MOUTH_CORNERS, UPPER_LIP, Landmarks
 from occcam.faces.resampling import cut
 from occcam.results import Array, Box, Pixels
 from occcam.training.occluders import Garment, Sketch
 from occcam.training.textures import cloth, colour, noise
 
 SIDE = 192
+_MUSCLES = (
+    (MOUTH_CORNERS, (0.07, 0.06)),
+    ([UPPER_LIP], (0, 0.04)),
+    ([LOWER_LIP], (0, 0.06)),
+    (BROWS, (0.03, 0.05)),
+)
 _COLUMNS, _ROWS = np.meshgrid(*[np.arange(SIDE, dtype=np.float32)] * 2)
 
 
@@ -46,6 +53,19 @@ class Bust:
         head = cv2.GaussianBlur(head, (0, 0), 1.2)
         smooth = cv2.GaussianBlur(height, (0, 0), 1.5)
         return cls(cut(pixels, region, (SIDE, SIDE)), face, smooth, head)
+
+    def pulling_a_face(self, rng: Generator) -> "Bust":
+        """With the corners of the mouth, the lips and the brows pulled about."""
+        points, unit = self.face.points[:, :2], math.dist(*self.face.eyes)
+        source = np.dstack([_COLUMNS, _ROWS])
+        for moving, spread in _MUSCLES:
+            pull = rng.normal(0, spread) * unit
+            for x, y in points[moving].tolist():
+                nearness = np.exp(-((_COLUMNS - x) ** 2 + (_ROWS - y) ** 2) / (0.3 * unit) ** 2)
+                source[..., 0] -= nearness * pull[0] * np.sign(x - SIDE / 2)
+                source[..., 1] -= nearness * pull[1]
+        pixels = cv2.remap(self.pixels, source[..., 0], source[..., 1], cv2.INTER_LINEAR)
+        return replace(self, pixels=pixels)
 
     def turned(self, yaw: float, pitch: float) -> "Bust":
         layers: Array = np.dstack([self.pixels, self.height, self.head]).astype(np.float32)
@@ -104,6 +124,7 @@ def stage(bust: Bust, worn: Sequence[Garment], *, room: int, outfit: int, rng: G
     setting = np.random.default_rng(room)
     camera_angle = setting.normal(0, (5, 9))
     sway = rng.normal(0, (15, 7) if rng.random() < 0.35 else (4, 3))
+    bust = bust.pulling_a_face(rng) if rng.random() < 0.4 else bust
     bust = bust.turned(*np.clip(camera_angle + sway, (-38, -26), (38, 22)))
     if setting.random() < 0.7:
         backdrop = cloth(rng, bust.head.shape, colour(setting))
