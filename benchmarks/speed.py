@@ -202,7 +202,7 @@ def live(data):
 
 def overlay(data):
     """Each frame carries its number in its corner, which dates it."""
-    files = [data / f"eval/caltech/{person:02}-01.jpg" for person in range(1, 5)]
+    files = sorted((data / "eval/caltech").glob("*-01.jpg"))[:4]
     for file in files:
         cost(OCCCAM, "enroll", file.stem, "--image", file)
     people, jpegs, sent, lags = [cv2.imread(str(file)) for file in files], {}, {}, []

@@ -25,7 +25,7 @@ def film(start: float) -> Iterator[tuple[str, Frame]]:
     """Each frame with the caption of its scene."""
     bare = portrait()
     stranger = read_picture(Path(str(get_sample_data("grace_hopper.jpg", asfileobj=False))))
-    sunglasses, scarf = (dress(bare, kind, seed=8) for kind in ("sunglasses", "scarf"))
+    sunglasses, scarf = (dress(bare, kind, seed=6) for kind in ("sunglasses", "scarf"))
     scenes = [
         ("Enrolled from one picture, now moved and relit", bare, None),
         ("A drawn scarf: the shaded rows are left out", scarf, None),

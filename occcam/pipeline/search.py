@@ -116,7 +116,8 @@ class Search:
         return faces
 
     def _thumbnail(self, pixels: Pixels) -> Array:
-        return cv2.cvtColor(shrink(pixels, self._scale), cv2.COLOR_BGR2GRAY)
+        rough = cv2.resize(pixels, None, fx=2 * self._scale, fy=2 * self._scale)
+        return shrink(cv2.cvtColor(rough, cv2.COLOR_BGR2GRAY), 0.5)
 
     def _in_thumbnail(self, box: Box) -> tuple[slice, slice]:
         edges = box.x, box.y, box.x + box.width, box.y + box.height

@@ -48,6 +48,11 @@ def test_named_within_half_a_second_of_arriving(knowing, wearing, rate):
     assert camera.pipeline.settled
 
 
+def test_a_machine_so_busy_that_every_track_breaks_still_gives_names(knowing):
+    camera = Camera(knowing("Eileen"), 0.25)
+    assert always(camera.show([seated(sitter("Eileen"))] * 4)[1:], "Eileen")
+
+
 @pytest.mark.parametrize("enrolled", [[], ["Al"], ["Al", "Carl"]], ids=str)
 def test_a_stranger_stays_unknown_for_a_whole_visit(knowing, enrolled):
     camera = Camera(knowing(*enrolled))
