@@ -1,7 +1,8 @@
 """Measuring strangers' scores, on people whom the matcher has not seen."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
 from scipy.stats import norm
@@ -44,8 +45,8 @@ class Trials:
         ]
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def scale(self, likeness: Array) -> Scale:
-        """Pairs whose likeness is not a number are left out."""
+    def scale(self, likeness: Array, pool: Callable[[list[float]], float] = fmean) -> Scale:
+        """`pool` joins the studios' tails. Pairs whose likeness is not a number are left out."""
         staged, real = (np.isfinite(likeness) & (self.kinds == kind) for kind in (_STAGED, _REAL))
         terms = np.column_stack([np.ones(len(likeness)), self.seen, self.same_room])
         centre = _least_squares(terms[staged], likeness[staged])
@@ -56,9 +57,9 @@ class Trials:
         )
         values, probes = (likeness / (terms[:, :2] @ spread))[real], self.probes[real]
         values -= np.bincount(probes, values)[probes] / np.bincount(probes)[probes]
-        # Lookalikes make a heavy tail, so that sets the unit. Each studio counts the same.
+        # Lookalikes make a heavy tail, so that sets the unit.
         studios = self.studios[real]
-        tail = np.mean(
+        tail = pool(
             [np.quantile(values[studios == each], norm.cdf(_TAIL)) for each in set(studios)]
         )
         return Scale(centre, spread * tail / _TAIL, max(growth / base, 0))
@@ -90,7 +91,9 @@ class Trials:
         )
         weights = _ANOTHER_DAY * odds[1 : 1 + self.circumstances.shape[1]] / odds[0]
         fusion = Fusion(opinion, weights)
-        return Verified(fusion, self.scale(fusion(self.likeness, cosines, self.circumstances.T)))
+        # The verifier leaves margin to spare, so the studio with the closest lookalikes decides.
+        fused = fusion(self.likeness, cosines, self.circumstances.T)
+        return Verified(fusion, self.scale(fused, max))
 
 
 def _trials_in(faces: Examples, fold: int, matcher: Matcher, codes: Array) -> tuple[Array, ...]:
