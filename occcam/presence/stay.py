@@ -85,7 +85,7 @@ class Stay:
             if not _differs(look, self.sightings[-1]):
                 self._new_look = None
                 return False
-            if self._new_look is None or self._new_look.covered != look.covered:
+            if self._new_look is None or not _one_change(self._new_look, look):
                 self._new_look = look
             if look.time - self._new_look.time < _STEADY:
                 return False
@@ -110,6 +110,11 @@ class Stay:
 
 def _centre(box: Box) -> tuple[float, float]:
     return box.x + box.width / 2, box.y + box.height / 2
+
+
+def _one_change(first: Sighting, later: Sighting) -> bool:
+    """A hand over the mouth is one change, also while it wavers over the nose."""
+    return first.covered == later.covered or not set(first.covered).isdisjoint(later.covered)
 
 
 def _differs(one: Sighting, other: Sighting) -> bool:

@@ -232,6 +232,14 @@ def test_sightings_come_only_with_lasting_changes():
     assert [e.details["covered"] for e in room.events if e.kind == "occlusion"] == [["mouth"], []]
 
 
+def test_a_covered_mouth_is_logged_although_the_nose_wavers():
+    room = Room().show(2, face(1, "Ada"))
+    for covered in [("mouth",), ("nose", "mouth"), ("mouth",)]:
+        room.show(0.3, face(1, "Ada", covered=covered))
+    sightings = room.show(2, face(1, "Ada")).close().log[1].sightings
+    assert ["mouth" in each.covered for each in sightings] == [False, True, False]
+
+
 def test_a_stranger_who_comes_back_masked_has_that_logged():
     room = Room().show(3, face(1)).show(5).show(3, face(2, covered=("mouth",))).close()
     assert [each.covered for each in room.log[1].sightings] == [(), ("mouth",)]
