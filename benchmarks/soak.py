@@ -37,7 +37,8 @@ class Usage(NamedTuple):
     descriptors: float
 
 
-ALLOWED_GROWTH = Usage(megabytes=10, threads=1, descriptors=1)
+# The first time that the loop and the log use the database at once, a second connection opens.
+ALLOWED_GROWTH = Usage(megabytes=10, threads=1, descriptors=2)
 
 
 def usage_of(pid: int) -> Usage:
