@@ -1,5 +1,6 @@
 """Warping a face to the one geometry that the model knows."""
 
+import math
 from collections.abc import Iterable
 
 import cv2
@@ -12,7 +13,6 @@ from occcam.results import Array, Pixels
 WIDTH, HEIGHT = 96, 112
 _EYES_APART, _EYE_ROW = 40, 38
 _UNIT = 30  # aligned pixels; it brings all of a placement's numbers to a like size
-_NO_MAP = np.empty((0, 0), np.float32)  # for remap, whose first map holds both x and y
 
 
 class Aligner:
@@ -28,9 +28,10 @@ class Aligner:
         xy = np.dstack(np.meshgrid(np.arange(WIDTH), np.arange(HEIGHT))).astype(np.float32)
         nearness = np.exp(-np.linalg.norm(xy[2::4, 2::4, None] - shape[:, :2], axis=3) / 2.5)
         depth = cv2.resize(nearness @ shape[:, 2] / nearness.sum(axis=2), (WIDTH, HEIGHT))
-        self._surface = _homogeneous(np.dstack([xy, depth]).reshape(-1, 3))
+        surface = _homogeneous(np.dstack([xy, depth]).reshape(-1, 3))
+        self._surface = surface.T.copy()
         rows, columns = np.linspace(0, HEIGHT - 1, 15), np.linspace(0, WIDTH - 1, 13)
-        self._nodes = self._surface[np.add.outer(rows.round() * WIDTH, columns.round()).astype(int)]
+        self._nodes = surface[np.add.outer(rows.round() * WIDTH, columns.round()).astype(int)]
 
     def place(self, face: Landmarks) -> Array:
         placement: Array = self._fit @ face.points[:, :2].astype(np.float32)
@@ -46,22 +47,20 @@ class Aligner:
         return grid
 
     def warp(self, pixels: Pixels, placement: Array) -> Pixels:
-        step = float(np.hypot(*placement[1])) / _UNIT
+        step = math.hypot(*placement[1].tolist()) / _UNIT
         if step > 1.6:  # sampling a large face so sparsely would alias
             pixels, placement = self._reduced(pixels, placement, 1 / max(2, step / 1.2))
-        where: Array = (self._surface @ placement).reshape(HEIGHT, WIDTH, 2)
-        return cv2.remap(pixels, where, _NO_MAP, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        x, y = (placement.T @ self._surface).reshape(2, HEIGHT, WIDTH)
+        return cv2.remap(pixels, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
     def _reduced(self, pixels: Pixels, placement: Array, scale: float) -> tuple[Pixels, Array]:
         x, y, width, height = cv2.boundingRect(self.grid(placement).reshape(-1, 2))
-        size = np.array(pixels.shape[1::-1])
-        low = np.clip((x - width // 16, y - height // 16), 0, size - 1)
-        high = np.clip((x + width * 17 // 16, y + height * 17 // 16), low + 1, size)
-        small = shrink(pixels[low[1] : high[1], low[0] : high[0]], scale)
-        scale_xy = small.shape[1::-1] / (high - low)
-        placement = placement * scale_xy
-        placement[3] += (0.5 - low) * scale_xy - 0.5
-        return small, placement.astype(np.float32)
+        left, right = _span(x, width, pixels.shape[1])
+        top, bottom = _span(y, height, pixels.shape[0])
+        small = shrink(pixels[top:bottom, left:right], scale)
+        across, down = small.shape[1] / (right - left), small.shape[0] / (bottom - top)
+        to_small = [[across, 0, (0.5 - left) * across - 0.5], [0, down, (0.5 - top) * down - 0.5]]
+        return small, carried(placement, np.array(to_small))
 
 
 def nudged(placement: Array, nudge: Array) -> Array:
@@ -75,10 +74,10 @@ def nudge_between(placement: Array, target: Array) -> Array:
     return nudge
 
 
-def carried(placement: Array, similarity: Array) -> Array:
+def carried(placement: Array, motion: Array) -> Array:
     """A placement after the picture's content has moved."""
-    result: Array = (placement @ similarity[:, :2].T).astype(np.float32)
-    result[3] += similarity[:, 2]
+    result: Array = (placement @ motion[:, :2].T).astype(np.float32)
+    result[3] += motion[:, 2]
     return result
 
 
@@ -94,6 +93,12 @@ def mean_shape(faces: Iterable[Landmarks]) -> Array:
         np.float32
     )
     return centred
+
+
+def _span(start: int, length: int, limit: int) -> tuple[int, int]:
+    """The ends of a stretch with a small margin, inside the picture and never empty."""
+    low = min(max(start - length // 16, 0), limit - 1)
+    return low, min(max(start + length * 17 // 16, low + 1), limit)
 
 
 def _homogeneous(points: Array) -> Array:

@@ -40,7 +40,8 @@ class Follower:
         return chain(self._region, self._from_start), share
 
     def _view(self, pixels: Pixels) -> Array:
-        grey = cv2.cvtColor(cut(pixels, self._region, (_SIDE, _SIDE)), cv2.COLOR_BGR2GRAY)
+        view = cut(pixels, self._region, (_SIDE, _SIDE), rough=True)
+        grey = cv2.cvtColor(view, cv2.COLOR_BGR2GRAY)
         # Fine detail at one contrast: neither exposure nor the colour of skin then matters.
         detail = cv2.subtract(grey, cv2.blur(grey, (11, 11)), dtype=cv2.CV_16S)
         spread = cv2.norm(detail[12:44, 12:44], cv2.NORM_L1) / 32**2

@@ -4,14 +4,15 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
+import cv2
 import numpy as np
 
-from occcam.faces.resampling import moved
 from occcam.results import Array, Box
 
 EYE_CORNERS = [[33, 133], [362, 263]]
 NOSE_TIP, CHIN, FOREHEAD, UPPER_LIP, LOWER_LIP = 1, 152, 10, 0, 17
 BROWS = [66, 296]
+CHEEKS = [50, 280]
 MOUTH_CORNERS = [61, 291]
 TEMPLES = [127, 356]
 
@@ -36,9 +37,7 @@ class Landmarks:
 
     @cached_property
     def box(self) -> Box:
-        x, y = self.points[:, 0], self.points[:, 1]
-        left, top = int(x.min()), int(y.min())
-        return Box(left, top, int(x.max()) - left + 1, int(y.max()) - top + 1)
+        return Box(*cv2.boundingRect(self.points[:, :2].astype(np.float32)))
 
     @cached_property
     def pose(self) -> tuple[float, float]:
@@ -56,10 +55,9 @@ class Landmarks:
         return square(centre, margin * max(np.ptp(x), np.ptp(y)), eyes, side)
 
     def moved(self, similarity: Array) -> "Landmarks":
-        points = np.empty_like(self.points)
-        points[:, :2] = moved(self.points[:, :2], similarity)
-        points[:, 2] = self.points[:, 2] * math.hypot(*similarity[:, 0])
-        return Landmarks(points, self.presence)
+        (cos, _, x), (sin, _, y) = similarity.tolist()
+        in_space = np.array([[cos, -sin, 0, x], [sin, cos, 0, y], [0, 0, math.hypot(cos, sin), 0]])
+        return Landmarks(cv2.transform(self.points[None], in_space)[0], self.presence)
 
 
 def five_points(points: Array) -> Array:

@@ -10,18 +10,20 @@ from occcam.results import Array, Pixels
 
 def shrink(pixels: Pixels, scale: float) -> Pixels:
     """The picture at `scale`; above a quarter of the size, every pixel counts."""
-    size = np.maximum(np.rint(np.multiply(pixels.shape[1::-1], scale)), 1).astype(int)
+    width, height = (max(round(side * scale), 1) for side in pixels.shape[1::-1])
     # Linear halving averages four pixels, and is many times quicker than INTER_AREA.
     for factor in (4, 2, 1):
         if factor == 1 or scale * factor < 1:
-            pixels = cv2.resize(pixels, tuple(size * factor))
+            pixels = cv2.resize(pixels, (width * factor, height * factor))
     return pixels
 
 
-def cut(pixels: Pixels, to_picture: Array, size_wh: tuple[int, int]) -> Pixels:
+def cut(
+    pixels: Pixels, to_picture: Array, size_wh: tuple[int, int], *, rough: bool = False
+) -> Pixels:
     """The view of `size_wh` that the similarity `to_picture` (2 x 3) lays on the picture."""
     step = math.hypot(to_picture[0, 0], to_picture[1, 0])
-    factor = 4 if step > 3.5 else 2 if step > 1.5 else 1
+    factor = 4 if step > (7 if rough else 3.5) else 2 if step > 1.5 else 1
     edge = (1 - factor) / 2
     view = cv2.warpAffine(
         pixels,

@@ -8,7 +8,7 @@ from occcam.recognition.scoring import Probe
 from occcam.results import Array, Frame
 
 _FIRST_WAIT, _LONGEST_WAIT = 0.25, 15.0  # seconds; each wait is twice the last
-_NAMED_WAIT, _CHANGE_WAIT = 15.0, 8.0
+_NAMED_WAIT, _CHANGE_WAIT = 30.0, 10.0
 _BETTER_VIEW = 0.2
 
 

@@ -15,7 +15,7 @@ from occcam.results import Array, Box, Frame, Pixels
 
 _GLANCE = 0.15  # seconds between comparisons of the scene with its last search
 _ROUTINE = 2.0  # seconds between searches where nothing new has changed
-_RESTLESS = 3.0  # seconds for which more change in one place is nothing new
+_RESTLESS = 6.0  # seconds for which more change in one place is nothing new
 _THUMB_WIDTH = 96
 _CHANGE = 14  # grey levels
 _SMALL_FACE = 20**2  # pixels of the frame that must change
