@@ -17,8 +17,9 @@ GONE = 0.0
 """At this presence or less, the mesh sees no face."""
 
 _MARGIN = 1.5  # the mesh expects a quarter of a face's width on each side of it
-_WHOLE, _TILE = 1000, 700  # pixels across: a larger picture is also searched in tiles
-_TILES_ACROSS = 2.75
+_WHOLE = 1000  # pixels across: a larger picture is also searched in tiles
+_ONE_ROW = 800  # and one whose short side is longer than this, in two rows of them
+_MOST_ACROSS = 3.5
 _SURE = 20.0  # covered faces, and printed skulls too, have a presence between GONE and this
 _BELIEVED = 1.05
 
@@ -104,7 +105,8 @@ def windows(pixels: Pixels) -> list[Box]:
     whole = Box(0, 0, width, height)
     if max(width, height) <= _WHOLE:
         return [whole]
-    side = max(_TILE, round(max(width, height) / _TILES_ACROSS))
+    short, long = sorted((width, height))
+    side = math.ceil(max(short if short <= _ONE_ROW else short / 1.89, long / _MOST_ACROSS))
     return [whole] + [
         Box(x, y, across, down)
         for y, down in _spans(height, side)

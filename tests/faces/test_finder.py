@@ -37,7 +37,7 @@ def test_one_face_is_found_where_it_is(finder, name, wearing, x, y, width, degre
     assert face.box.width == pytest.approx(width, rel=0.25)
 
 
-@pytest.mark.parametrize("name", ["Grace", "Eileen"])
+@pytest.mark.parametrize("name", ["Grace", "Eileen", "Al"])
 def test_a_60_pixel_face_is_found_all_over_1080p(finder, name):
     small = cv2.resize(
         sitter(name), None, fx=60 / WIDTH, fy=60 / WIDTH, interpolation=cv2.INTER_AREA
