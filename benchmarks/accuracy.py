@@ -19,8 +19,9 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 import cv2
 import numpy as np
 from clips import clip_figures
-from disguises import disguised
+from disguises import cropped, disguised
 from peers import PUBLISHED_THRESHOLD, SFACE, YuNetSFace, baselines
+from small_faces import WIDTHS, found_when_small
 from tables import percent, print_table
 
 from occcam.capture.pictures import read_picture
@@ -37,6 +38,7 @@ from occcam.training.occluders import dress
 
 BASELINE = Path(__file__).with_name("accuracy.json")
 SETS = ("caltech", "cmu", "mfr2", "yale-b")
+SMALL = ("caltech", "clear"), ("cmu", "clear"), ("cmu", "sunglasses"), ("mfr2", "mask")
 ERROR_RATE = Settings().error_rate
 HIDES = {"sunglasses": "eyes", "scarf": "mouth", "mask": "mouth"}
 LESS_IS_BETTER = ("strangers_named", "named_as_the_one", "wrong", "seconds")
@@ -190,9 +192,10 @@ def main():
     sets = {name: read_manifest(data / "eval" / name / "manifest.csv") for name in SETS}
     with tempfile.TemporaryDirectory() as folder:
         everyone = [entry for entries in sets.values() for entry in split(entries)[0]]
-        sets["disguised"] = everyone + disguised(
-            split(sets["caltech"])[1], data / "eval/mask-cutouts", Path(folder)
-        )
+        gallery, probes = split(sets["caltech"])
+        probes = disguised(probes, data / "eval/mask-cutouts", Path(folder))
+        sets["disguised"] = everyone + probes
+        sets["cropped"] = cropped(gallery + split(sets["cmu"])[0] + probes, Path(folder))
         results = {
             method: {
                 name: list(outcomes(make(), entries, progress)) for name, entries in sets.items()
@@ -223,6 +226,13 @@ def main():
     print_table(
         ["Third", "Probes", "Mean L*", "Rank-1", "Named", "Strangers named", "`covered` right"],
         by_lightness(sets, results["occcam"], crop),
+    )
+    print_table(
+        ["Probes", "Count", *(f"{width} pixels" for width in WIDTHS)],
+        (
+            [f"{name} {kind}", *found_when_small([e for e in sets[name] if e.condition == kind])]
+            for name, kind in SMALL
+        ),
     )
 
 

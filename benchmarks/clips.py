@@ -1,4 +1,4 @@
-"""Naming the signers in their clips, with all of them enrolled and with each alone."""
+"""Naming people in clips: four signers, enrolled together and each alone, and a turning head."""
 
 import os
 import subprocess
@@ -17,7 +17,7 @@ from occcam.pipeline import Pipeline
 from occcam.settings import Settings
 from occcam.store import Store
 from occcam.training.evaluate import split
-from occcam.training.manifest import read_manifest
+from occcam.training.manifest import Entry, read_manifest
 
 OCCCAM = Path(sys.executable).with_name("occcam")
 
@@ -28,10 +28,15 @@ def occcam(*arguments):
 
 def clip_figures(data, *, verifier):
     gallery, clips = split(read_manifest(data / "video/manifest.csv"))
-    galleries = {"all four enrolled": [gallery], "one enrolled": [[each] for each in gallery]}
+    turning = [Entry(data / "video/head-pose-face-detection-female.gif", "Turner", "clip")]
+    trials = {
+        "all four enrolled": ([gallery], clips),
+        "one enrolled": ([[each] for each in gallery], clips),
+        "a turning head": ([turning], turning),
+    }
     result = {}
-    for label, choices in galleries.items():
-        runs = [run for choice in choices for run in _runs(data, choice, clips, verifier)]
+    for label, (choices, shown) in trials.items():
+        runs = [run for choice in choices for run in _runs(data, choice, shown, verifier)]
         known = [np.array(right) for right, _, enrolled, _ in runs if enrolled]
         rates = [rate for _, _, enrolled, rate in runs if enrolled]
         result[label] = {

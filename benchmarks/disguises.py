@@ -1,4 +1,4 @@
-"""A stand-in for the AR database: evaluation people in occluders that training never draws."""
+"""Stand-ins for the AR database: occluders that training never draws, and tight crops."""
 
 from pathlib import Path
 
@@ -8,7 +8,7 @@ import skimage.data
 
 from occcam.faces.finder import Finder
 from occcam.faces.landmarks import CHIN
-from occcam.faces.resampling import chain, moved
+from occcam.faces.resampling import chain, cut, fit_similarity, moved
 from occcam.training.manifest import Entry
 
 KINDS = ("sunglasses", "scarf", "mask")
@@ -39,6 +39,18 @@ def disguised(probes: list[Entry], cutouts: Path, folder: Path) -> list[Entry]:
         path = folder / f"{index}.jpg"
         cv2.imwrite(str(path), lit.clip(0, 255).astype(np.uint8))
         made.append(Entry(path, probe.person, kind))
+    return made
+
+
+def cropped(entries: list[Entry], folder: Path) -> list[Entry]:
+    """Each face cut to 120x165 pixels, as identity photographs are, on a grey ground."""
+    finder, made = Finder(), []
+    for index, entry in enumerate(entries):
+        pixels, path = cv2.imread(str(entry.path)), folder / f"cropped-{index}.png"
+        to_picture = fit_similarity(np.array([(32, 62), (88, 62)]), finder.find(pixels)[0].eyes)
+        face = cut(pixels, to_picture, (120, 165))
+        cv2.imwrite(str(path), np.pad(face, ((50,), (50,), (0,)), constant_values=128))
+        made.append(Entry(path, entry.person, entry.condition))
     return made
 
 

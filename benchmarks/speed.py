@@ -83,9 +83,9 @@ def at_desk(picture, *, restless):
         yield scene((shown, 320 + 2 * tilt, 260 + 4 * np.sin(7 * phase), 0.8, tilt))
 
 
-def encoded(path, frames, count):
+def encoded(path, frames, count, rate=30):
     height, width = frames[0].shape[:2]
-    raw = f"-f rawvideo -pix_fmt bgr24 -s {width}x{height} -r 30 -i -"
+    raw = f"-f rawvideo -pix_fmt bgr24 -s {width}x{height} -r {rate} -i -"
     h264 = "-vf noise=alls=3:allf=t -c:v libx264 -preset veryfast -pix_fmt yuv420p"
     with subprocess.Popen(
         ["ffmpeg", "-v", "error", *raw.split(), *h264.split(), path], stdin=subprocess.PIPE
@@ -113,7 +113,7 @@ def clips(data):
         cv2.imread(str(selfies / "distance-3.jpg")),
         ("--image", selfies / "tilt-2.jpg"),
     )
-    man = video / "head-pose-face-detection-male.gif"
+    man, woman = (video / f"head-pose-face-detection-{each}.gif" for each in ("male", "female"))
     cases = {
         "Sitting still, 640x480": (lambda: list(at_desk(selfie, restless=False)), enrolled),
         "Tilting, with a drawn hand, 640x480": (
@@ -133,13 +133,19 @@ def clips(data):
             ("--source", video / "again.mkv"),
         ),
         "Nodding and smiling, 1280x720": (lambda: to_and_fro(man, (1280, 720)), ("--source", man)),
+        "Shaking the head, 640x360 at 12 fps": (
+            lambda: to_and_fro(woman, (640, 360)),
+            ("--source", woman),
+            12,
+        ),
     }
-    for label, (make, source) in cases.items():
+    for label, (make, source, *rate) in cases.items():
         with new_home(data, verifier=True) as home:
             cost(OCCCAM, "enroll", "Subject", *source)
             frames = make()
             files = [
-                encoded(home / f"{count}.mp4", frames, count) for count in (START_UP_FRAMES, FRAMES)
+                encoded(home / f"{count}.mp4", frames, count, *rate)
+                for count in (START_UP_FRAMES, FRAMES)
             ]
             peer = sys.executable, Path(__file__).with_name("peers.py"), data / "models"
             own = per_frame(running, *files)

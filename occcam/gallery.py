@@ -27,7 +27,7 @@ _MARGIN = 2.0
 _LARGEST_PORTRAIT = 512
 _LEAST_WIDTH = 24
 _BACKGROUND = 0.6  # a face narrower than this share of the largest is a passer-by
-_SAME_PERSON = 6.0  # a score that one stranger in a billion reaches
+_SAME_PERSON = 7.0  # one pair of strangers in ten million scores so high
 _PLACEMENT_BYTES = 32
 _MANY = 100
 

@@ -47,7 +47,7 @@ class Reader:
     def probe(self, reading: Reading, hidden: Array, face: Landmarks) -> Probe:
         signature = self.model.matcher.sign(reading.rows, hidden)
         room = affine(reading.look, self.model.room)
-        return Probe(signature, room, circumstances(hidden, face.pose))
+        return Probe(signature, room, face.pose, circumstances(hidden, face.pose))
 
 
 def verifier_crop(aligner: Aligner, pixels: Pixels, placement: Array) -> Pixels:

@@ -54,7 +54,10 @@ class Pipeline:
         followed, self._tracks = self._tracks, []
         for track in followed:
             there = frame.time - track.last_seen < _LOST_FOR and track.position.advance(frame)
-            if there and not among(track.box, (each.box for each in self._tracks)):
+            met = [each for each in self._tracks if there and among(track.box, [each.box])]
+            for other in met:  # either may have been dragged onto the other's face
+                other.position.followed = None
+            if there and not met:
                 self._tracks.append(track)
             else:
                 self._lost.append(track)

@@ -8,7 +8,7 @@ from occcam.reader import Reader
 from occcam.results import Frame
 
 # The more of a face that moves as one, the longer the mesh can wait: (share, seconds).
-_PATIENCE = ((0.8, 2.0), (0.55, 0.8), (0.3, 0.35), (0.15, 0.15))
+_PATIENCE = ((0.8, 2.0), (0.55, 1.0), (0.3, 0.6), (0.12, 0.3))
 # The mesh will cling to a chair or a sleeve, so a face is confirmed this often, or given up.
 _CONFIRM, _GIVE_UP = 1.0, 2.5
 
@@ -16,9 +16,9 @@ _CONFIRM, _GIVE_UP = 1.0, 2.5
 class Position:
     def __init__(self, finder: Finder, reader: Reader, frame: Frame, face: Landmarks) -> None:
         self._finder, self._reader = finder, reader
-        self._confirmed = frame.time
+        self._confirmed, self._tried = frame.time, frame
         self.followed: float | None = None
-        """The share of the face that flowed into this frame as one; none if it was just found."""
+        """The share of the face that flowed into this frame as one; none after a break."""
         self._anchor(frame, face)
 
     def _anchor(self, frame: Frame, face: Landmarks) -> None:
@@ -35,6 +35,13 @@ class Position:
             self.face, self.placement = self._meshed.moved(motion), carried(self._placed, motion)
             if frame.time - self._anchored < patience:
                 return True
+        return self.mesh(frame)
+
+    def mesh(self, frame: Frame) -> bool:
+        """Fit the mesh to this frame, unless that was done, and tell whether it found a face."""
+        if frame is self._tried:
+            return False
+        self._tried = frame
         face = self._finder.refit(frame.pixels, self.face)
         if face.box.overlap(self.face.box) < 0.8:  # it moved far, so that fit was rough
             face = self._finder.refit(frame.pixels, face)

@@ -8,6 +8,7 @@ from occcam.pipeline.consultation import Consultation
 from occcam.pipeline.faces import as_face
 from occcam.pipeline.opinions import Opinions
 from occcam.pipeline.position import Position
+from occcam.reader import Reading
 from occcam.recognition.calibration import chosen
 from occcam.recognition.continuity import Continuity
 from occcam.recognition.evidence import Evidence
@@ -56,13 +57,15 @@ class Track:
         self._former: tuple[int | None, float] = None, -math.inf
 
     def observe(self, frame: Frame, opinions: Opinions | None) -> Face:
-        gallery, face = self._gallery, self.position.face
+        gallery, position = self._gallery, self.position
         seconds = min(max(frame.time - self.last_seen, _STEP[0]), _STEP[1])
         self.last_seen = frame.time
-        reading = gallery.reader.read(frame.pixels, self.position.placement)
-        hidden = self._mask.update(reading.chances, seconds)
-        # What has only just been hidden is left out at once; the steady mask follows.
-        probe = gallery.reader.probe(reading, hidden | (reading.chances > 0.5), face)
+        reading, probe = self._read(frame)
+        slipped = self._continuity and self._continuity.slipped(probe, position.followed)
+        if slipped and position.mesh(frame):  # optical flow cannot follow a turning head
+            reading, probe = self._read(frame)
+        self._mask.update(reading.chances, seconds)
+        face, hidden = position.face, self._mask.hidden
         found = match(gallery.model, probe, gallery.templates)
         nameable = probe.nameable(face.box)
         alone = (
@@ -71,7 +74,7 @@ class Track:
         self._judged = frame.time if nameable else self._judged
         self._check_continuity(probe, alone, seconds)
         if gallery.people:
-            named, broken = self._person is not None, self.position.followed is None
+            named, broken = self._person is not None, position.followed is None
             worth = max(1 - probe.turn, 0.2) if nameable else 0
             if opinions and worth and frame.time > self._former[1]:
                 opinion = self._consultation.step(
@@ -91,10 +94,17 @@ class Track:
             gallery, face, reading, hidden, self._evidence.scores, self._entry, self._number
         )
 
+    def _read(self, frame: Frame) -> tuple[Reading, Probe]:
+        reader = self._gallery.reader
+        reading = reader.read(frame.pixels, self.position.placement)
+        # What has only just been hidden is left out at once; the steady mask follows.
+        hidden = self._mask.hidden | (reading.chances > 0.5)
+        return reading, reader.probe(reading, hidden, self.position.face)
+
     def _check_continuity(self, probe: Probe, alone: int | None, seconds: float) -> None:
         """`alone` is the name that this frame would get as a still."""
         if not self._continuity or not self._continuity.holds(
-            probe.signature,
+            probe,
             seconds,
             followed=self.position.followed,
             named=self._person is not None,
@@ -104,7 +114,7 @@ class Track:
             if self._person:
                 self._former = self._entry, self.last_seen + _GLITCH
             self._start_afresh()
-            self._continuity = Continuity(probe.signature)
+            self._continuity = Continuity(probe)
         entry, until = self._former
         if not self._person and alone == entry and self.last_seen <= until:
             self._name(entry)

@@ -1,7 +1,7 @@
-"""One scale for every score: standard deviations above a stranger seen by the same camera."""
+"""One scale for every score: a stranger seen by the same camera reaches s once in 10**s pairs."""
 
+import math
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +9,9 @@ import numpy as np
 from occcam.results import Array
 
 _LEAD = 0.7  # by which the closest person must beat the next
-_SPARE_PEOPLE = 10  # a small gallery is held to a stricter rate than the one that was set
-_ROOM_PRIOR = 3  # so many others enrolled in a room say half of what there is to know about it
+_FEWEST = 12  # a smaller gallery gets the bar of so many, since little is known of its rooms
+_ROOM_PRIOR = 2  # a sure prediction about a room is worth so many others enrolled in it
+_WIDENING = 0.15  # where a room lifts strangers by 1, they also spread this much more
 
 
 class Scores(NamedTuple):
@@ -37,9 +38,11 @@ class Scores(NamedTuple):
         best = self.values.argmax()
         witnesses = np.minimum((self.doubts + 0.1) / (self.doubts[best] + 0.1), 1)
         witnesses[best] = 0
-        count = witnesses.sum() + _ROOM_PRIOR
-        shared = max((witnesses @ self.values + _ROOM_PRIOR * self.expected[best]) / count, 0)
-        final: Array = (self.values - shared) / (1 + self.doubts[best] * _ROOM_PRIOR / count)
+        prior = _ROOM_PRIOR / (1 + self.doubts[best])
+        count = witnesses.sum() + prior
+        lift = max((witnesses @ self.values + prior * self.expected[best]) / count, 0)
+        doubt = (witnesses.sum() * _WIDENING * lift + prior * self.doubts[best]) / count
+        final: Array = (self.values - lift) / (1 + doubt)
         return final
 
     def without(self, entry: int) -> "Scores":
@@ -84,7 +87,7 @@ class Verified:
 
 def threshold(error_rate: float, enrolled: int) -> float:
     """The score at which a stranger gets one of so many names at no more than that rate."""
-    return -NormalDist().inv_cdf(error_rate / (enrolled + _SPARE_PEOPLE))
+    return math.log10(max(enrolled, _FEWEST) / error_rate)
 
 
 def chosen(final: Array, error_rate: float) -> int | None:

@@ -4,22 +4,30 @@ import math
 
 import numpy as np
 
-from occcam.recognition.matching import Signature
+from occcam.recognition.scoring import Probe
 
-_SAME_NAMED, _SAME_UNNAMED = 0.42, 0.25  # likeness below which a face is another
+_SAME_NAMED, _SAME_UNNAMED = 0.43, 0.26  # likeness below which a face is another
+_SLIPPED = 0.5  # and below which optical flow may have lost its hold
 _RECENT, _LASTING = 0.3, 3.0  # seconds over which the two memories are averaged
 _DRIFT = 0.45  # seconds unlike the lasting memory that end a name
+_NOTHING_ALIKE = 0.15  # below this likeness, a third of them do
 _WHOLE = 0.8  # where this share of a face flowed as one, it is no other
+_HALVING = 30.0  # degrees between two poses that halve any likeness, a stranger's too
+_NEW_POSE = 6.0  # degrees that outdate the recent memory as much as its seconds do
 
 
 class Continuity:
-    def __init__(self, first: Signature) -> None:
-        self._recent, self._lasting = _Memory(first, _RECENT), _Memory(first, _LASTING)
+    def __init__(self, first: Probe) -> None:
+        self._recent, self._lasting = _Memory(first), _Memory(first)
         self._drifting = 0.0
+
+    def slipped(self, now: Probe, followed: float | None) -> bool:
+        """Whether the face has changed so much that its alignment is in doubt."""
+        return self._jumped(now, followed, _SLIPPED)
 
     def holds(
         self,
-        now: Signature,
+        now: Probe,
         seconds: float,
         *,
         followed: float | None,
@@ -34,17 +42,18 @@ class Continuity:
         """
         if named and agrees:
             self._drifting = 0
-            self._lasting.update(now, seconds)
+            self._lasting.update(now, seconds / _LASTING)
         elif self._jumped(now, followed, _SAME_UNNAMED if agrees else _SAME_NAMED):
             return False
         elif not named:
             self._lasting.update(now, math.inf)
         elif frontal and (likeness := self._lasting.likeness(now)) is not None:
-            self._drifting = self._drifting + seconds if likeness < _SAME_NAMED else 0
-        self._recent.update(now, seconds)
+            pace = 3 if likeness < _NOTHING_ALIKE else 1
+            self._drifting = self._drifting + pace * seconds if likeness < _SAME_NAMED else 0
+        self._recent.update(now, seconds / _RECENT + self._recent.turn_to(now) / _NEW_POSE)
         return self._drifting < _DRIFT
 
-    def _jumped(self, now: Signature, followed: float | None, least: float) -> bool:
+    def _jumped(self, now: Probe, followed: float | None, least: float) -> bool:
         if followed is not None and followed >= _WHOLE:
             return False
         likeness = self._recent.likeness(now)
@@ -52,21 +61,24 @@ class Continuity:
 
 
 class _Memory:
-    """The running mean of each cell, while it is visible."""
+    """The running mean of a face's pose, and of each cell while it is visible."""
 
-    def __init__(self, first: Signature, seconds: float) -> None:
-        self._cells, self._seconds = first.cells * first.visible[:, None], seconds
+    def __init__(self, first: Probe) -> None:
+        self._cells, self._pose = first.signature.known, complex(*first.pose)
 
-    def likeness(self, now: Signature) -> float | None:
-        """The mean cosine over the cells that both show; none if those are too few."""
+    def turn_to(self, now: Probe) -> float:
+        return abs(complex(*now.pose) - self._pose)
+
+    def likeness(self, now: Probe) -> float | None:
+        """The mean cosine over the cells that both show, as if in one pose; none if too few."""
         lengths = np.sqrt(np.einsum("cv,cv->c", self._cells, self._cells))
-        weights = now.weights * (lengths > 0.2)
+        weights = now.signature.weights * (lengths > 0.2)
         if (shared := weights.sum()) < 0.1:
             return None
-        return float(
-            np.einsum("cv,cv->c", self._cells, now.cells) @ (weights / (lengths + 1e-6)) / shared
-        )
+        cosines = np.einsum("cv,cv->c", self._cells, now.signature.cells) / (lengths + 1e-6)
+        return float(cosines @ weights / shared) / (1 - min(self.turn_to(now) / _HALVING, 1) / 2)
 
-    def update(self, now: Signature, seconds: float) -> None:
-        share = (1 - math.exp(-seconds / self._seconds)) * now.visible
-        self._cells += share[:, None] * (now.cells - self._cells)
+    def update(self, now: Probe, lifetimes: float) -> None:
+        share, signature = 1 - math.exp(-lifetimes), now.signature
+        self._cells += (share * signature.visible)[:, None] * (signature.cells - self._cells)
+        self._pose += share * (complex(*now.pose) - self._pose)

@@ -11,8 +11,8 @@ from occcam.results import Array
 
 _HORIZON = 0.7  # seconds of good frames that the mean reaches back
 _ENOUGH = 0.1  # seconds of good frames before any name
-_FRESH_LOOK = 2.0  # seconds after which a stranger has, in effect, one more try
-_MOST_LOOKS = 30
+_FRESH_LOOK = 4.0  # seconds after which a stranger has, in effect, one more try
+_MOST_LOOKS = 8
 _LAPSE = 2.2  # the score below which a name is taken back, from a face that is all in view
 _FALL = 0.55  # and so it is below this share of its best, unless that would still earn it
 
@@ -22,7 +22,9 @@ class Evidence:
 
     def __init__(self, model: Model, enrolled: int) -> None:
         self._model = model
-        self._mean = Match(np.zeros(enrolled), np.zeros(enrolled), 0, np.zeros(4))
+        self._mean = Match(
+            np.zeros(enrolled), np.zeros(enrolled), np.zeros(enrolled), 0, np.zeros(4)
+        )
         self._weight = self._age = self._peak = 0.0
         self._opinions: deque[tuple[Array, float]] = deque(maxlen=3)
         self._opinion: Array | None = None

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 from occcam.recognition.features import ROWS, STRIPS
@@ -13,17 +14,18 @@ _TOPS = range(0, ROWS - 3, 2)
 CELL_ROWS = np.array(
     [[(top + row) * STRIPS + strip for row in range(4)] for top in _TOPS for strip in range(STRIPS)]
 )
+_MEMBERS = np.eye(ROWS * STRIPS, dtype=np.float32)[CELL_ROWS].sum(axis=1)
 
 
 def in_cells(rows: Array) -> Array:
     """Rows x strips x values, regrouped as cells x values."""
-    cells: Array = rows.reshape(ROWS * STRIPS, -1)[CELL_ROWS].reshape(len(CELL_ROWS), -1)
-    return cells
+    cells: Array = rows.reshape(ROWS * STRIPS, -1).take(CELL_ROWS, axis=0)
+    return cells.reshape(len(CELL_ROWS), -1)
 
 
 def visibility(hidden: Array) -> Array:
     """For each cell: 1 if all its rows are clear, falling to 0 when half are hidden."""
-    visible: Array = np.maximum(1 - in_cells(hidden).sum(axis=1, dtype=np.float32) / 2, 0)
+    visible: Array = np.maximum(1 - _MEMBERS @ hidden.ravel() / 2, 0)
     return visible
 
 
@@ -35,20 +37,22 @@ class Signature:
     """Each cell's share of what tells people apart; 0 where it is hidden."""
     visible: Array
 
-    @property
+    @cached_property
     def seen(self) -> float:
         return float(self.weights.sum())
 
     @property
-    def query(self) -> Array:
-        """Its product with another face's `known` is their mean cosine over the visible cells."""
-        query: Array = (self.cells * (self.weights / (self.seen + 1e-6))[:, None]).ravel()
-        return query
-
-    @property
     def known(self) -> Array:
-        known: Array = (self.cells * self.visible[:, None]).ravel()
+        """The cells to keep of a face: hidden ones are zero, and so match nothing."""
+        known: Array = self.cells * self.visible[:, None]
         return known
+
+    def agreement(self, known: Array) -> Array:
+        """With each of some faces (faces x cells x values), summed over the visible cells."""
+        cosines = (known.transpose(1, 0, 2) @ self.cells[..., None])[..., 0]
+        # A face matches its own closely in some cells, and a lookalike's mildly in all.
+        agreement: Array = self.weights @ (cosines + 2 * np.square(np.maximum(cosines, 0)))
+        return agreement
 
 
 @dataclass(frozen=True)
@@ -65,8 +69,10 @@ class Matcher:
         # Estimate the nuisance factors from the visible cells, and take them out of all.
         factors = self.nuisance.shape[2]
         flat = self.nuisance.reshape(-1, factors)
-        gram = (visible @ self._grams).reshape(factors, factors) + np.eye(factors, dtype=np.float32)
-        setting = np.linalg.solve(gram, (cells * visible[:, None]).ravel() @ flat)
+        gram: Array = (visible @ self._grams).reshape(factors, factors)
+        gram.flat[:: factors + 1] += 1
+        pull = (cells * visible[:, None]).ravel() @ flat
+        _, setting = cv2.solve(gram, pull, flags=cv2.DECOMP_CHOLESKY)
         cells -= (flat @ setting).reshape(cells.shape)
         cells /= np.sqrt(np.einsum("cv,cv->c", cells, cells) + 1e-6)[:, None]
         return Signature(cells, visible * self.worth, visible)

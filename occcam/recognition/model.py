@@ -37,6 +37,7 @@ class Model:
     sight: Sight
     matcher: Matcher
     cohort: Array
+    """Faces x cells x values: the crowd against which every likeness is measured."""
     room: Array
     """Maps a face's look to a code for its light and camera; alike codes flatter strangers."""
     scale: Scale
@@ -45,7 +46,7 @@ class Model:
 
     @property
     def template_size(self) -> int:
-        return int(self.cohort.shape[1] + self.room.shape[1])
+        return int(self.cohort[0].size + self.room.shape[1])
 
 
 def look(edge_rows: Array, colour_rows: Array) -> Array:

@@ -35,15 +35,14 @@ class SteadyMask:
 
     def __init__(self) -> None:
         self._chances: Array | None = None
-        self._hidden = np.zeros((ROWS, STRIPS), bool)
+        self.hidden = np.zeros((ROWS, STRIPS), bool)
 
-    def update(self, chances: Array, seconds: float) -> Array:
+    def update(self, chances: Array, seconds: float) -> None:
         if self._chances is None:
-            self._chances, self._hidden = chances.copy(), chances > 0.5
+            self._chances, self.hidden = chances.copy(), chances > 0.5
         else:
             self._chances += (1 - math.exp(-seconds / _SMOOTHING)) * (chances - self._chances)
-            self._hidden = self._chances + 2 * _HYSTERESIS * self._hidden > 0.5 + _HYSTERESIS
-        return self._hidden
+            self.hidden = self._chances + 2 * _HYSTERESIS * self.hidden > 0.5 + _HYSTERESIS
 
 
 def covered(hidden: Array) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """A face against a gallery: templates in, calibrated scores out."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -18,6 +19,7 @@ LEAST_WIDTH = 36
 """Pixels across a face, for a name."""
 
 _PROFILE = 45  # degrees
+_STRANGER = 0.5  # more agreement than this with one of the cohort means that it is this person
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Probe:
 
     signature: Signature
     room: Array
+    pose: tuple[float, float]
     circumstances: Array
 
     @property
@@ -34,7 +37,7 @@ class Probe:
 
     @property
     def template(self) -> Array:
-        return np.concatenate([self.signature.known, self.room])
+        return np.concatenate([self.signature.known.ravel(), self.room])
 
     def nameable(self, box: Box) -> bool:
         brow_only = min(self.circumstances[2:]) > 0.5  # both eyes and mouth are hidden
@@ -46,6 +49,8 @@ class Match(NamedTuple):
 
     likeness: Array
     same_room: Array
+    whole: Array
+    """How much of the face each enrolled picture shows."""
     seen: float
     circumstances: Array
 
@@ -58,26 +63,31 @@ class Match(NamedTuple):
         if cosines is None:
             return model.scale(self.likeness, self.seen, self.same_room)
         verified = model.verified[0]
-        mixed = verified.fusion(self.likeness, cosines, self.circumstances)
+        # The verifier has no mask, so to it any two faces that are cut off alike look alike.
+        usual = verified.fusion.opinion[0]
+        trusted = usual + np.sqrt(self.whole) * (cosines - usual)
+        mixed = verified.fusion(self.likeness, trusted, self.circumstances)
         return verified.scale(mixed, self.seen, self.same_room)
 
 
 def match(model: Model, probe: Probe, templates: Array) -> Match:
-    query, split = probe.signature.query, -len(probe.room)
-    likeness = above_cohort(templates[:, :split] @ query, model.cohort @ query)
+    signature, split = probe.signature, -len(probe.room)
+    known = templates[:, :split].reshape(-1, *signature.cells.shape)
     return Match(
-        likeness,
+        above_cohort(signature, known, model.cohort),
         same_room(templates[:, split:] @ probe.room),
-        probe.signature.seen,
+        (known[..., 0] != 0) @ model.matcher.worth,
+        signature.seen,
         probe.circumstances,
     )
 
 
-def above_cohort(cosines: Array, to_cohort: Array) -> Array:
-    """In standard deviations of the same probe's cosines, under its mask, to a fixed crowd."""
-    mean = to_cohort.sum(axis=-1, keepdims=True) / to_cohort.shape[-1]
-    variance = np.square(to_cohort - mean).sum(axis=-1, keepdims=True) / to_cohort.shape[-1]
-    above: Array = (cosines - mean) / np.sqrt(variance + 1e-12)
+def above_cohort(signature: Signature, known: Array, cohort: Array) -> Array:
+    """Agreement, in standard deviations of this face's, under its mask, with a fixed crowd."""
+    usual = np.minimum(signature.agreement(cohort), _STRANGER * signature.seen)
+    mean = float(usual.sum()) / len(usual)
+    variance = float(usual @ usual) / len(usual) - mean**2
+    above: Array = (signature.agreement(known) - mean) / math.sqrt(variance + 1e-12)
     return above
 
 

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from statistics import fmean
+from statistics import median
 
 import numpy as np
-from scipy.stats import norm
 from sklearn.linear_model import LogisticRegression
 
 from occcam.errors import OcccamError
@@ -16,7 +15,7 @@ from occcam.results import Array
 from occcam.training.examples import Examples
 
 _STAGED, _REAL, _GENUINE = 1, 2, 3
-_TAIL = 3.3  # the highest standard score that so few people can show
+_TAIL = 3.3  # the highest score that so few people can show
 # Two training pictures of a person are minutes apart, which flatters 2DPCA and not the verifier.
 _ANOTHER_DAY = 0.5
 
@@ -45,7 +44,7 @@ class Trials:
         ]
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def scale(self, likeness: Array, pool: Callable[[list[float]], float] = fmean) -> Scale:
+    def scale(self, likeness: Array, pool: Callable[[list[float]], float] = median) -> Scale:
         """`pool` joins the studios' tails. Pairs whose likeness is not a number are left out."""
         staged, real = (np.isfinite(likeness) & (self.kinds == kind) for kind in (_STAGED, _REAL))
         terms = np.column_stack([np.ones(len(likeness)), self.seen, self.same_room])
@@ -59,9 +58,7 @@ class Trials:
         values -= np.bincount(probes, values)[probes] / np.bincount(probes)[probes]
         # Lookalikes make a heavy tail, so that sets the unit.
         studios = self.studios[real]
-        tail = pool(
-            [np.quantile(values[studios == each], norm.cdf(_TAIL)) for each in set(studios)]
-        )
+        tail = pool([np.quantile(values[studios == each], 1 - 10**-_TAIL) for each in set(studios)])
         return Scale(centre, spread * tail / _TAIL, max(growth / base, 0))
 
     def verified(self, embeddings: Mapping[int, Array]) -> Verified:
@@ -102,10 +99,8 @@ def _trials_in(faces: Examples, fold: int, matcher: Matcher, codes: Array) -> tu
     seen = np.array([each.seen for each in signatures])
     fit_to_enrol = faces.bare[probes] & (seen > 2 * LEAST_SEEN)
     enrolled = probes[fit_to_enrol]
-    queries = np.stack([each.query for each in signatures])
     known = np.stack([each.known for each in signatures])[fit_to_enrol]
-    crowd = faces.crowd[faces.fold[faces.crowd] != fold]
-    likeness = above_cohort(queries @ known.T, queries @ faces.known(matcher, crowd).T)
+    cohort = faces.known(matcher, faces.crowd[faces.fold[faces.crowd] != fold])
 
     def alike(label: Array) -> Array:
         same: Array = label[probes, None] == label[enrolled]
@@ -119,6 +114,10 @@ def _trials_in(faces: Examples, fold: int, matcher: Matcher, codes: Array) -> tu
     ]
     kind = np.select(kinds, [_STAGED, _REAL, _GENUINE]) * (seen[:, None] > LEAST_SEEN)
     i, j = np.nonzero(kind)
+    likeness = [
+        above_cohort(signature, known[paired > 0], cohort)
+        for signature, paired in zip(signatures, kind, strict=True)
+    ]
     rooms = same_room((codes[probes[i]] * codes[enrolled[j]]).sum(axis=1))
     states = np.array([circumstances(faces.hidden[each], faces.pose[each]) for each in probes])
     return (
@@ -126,7 +125,7 @@ def _trials_in(faces: Examples, fold: int, matcher: Matcher, codes: Array) -> tu
         enrolled[j],
         kind[i, j],
         faces.studio[probes[i]],
-        likeness[i, j],
+        np.concatenate(likeness),
         rooms,
         seen[i],
         states[i],

@@ -10,6 +10,8 @@ from occcam.results import Array
 from occcam.training.corpus import Sample
 from occcam.training.sitters import Sitter
 
+_CROWD = 96  # each costs time in every frame, and more gain next to nothing
+
 
 class Examples:
     def __init__(
@@ -29,9 +31,10 @@ class Examples:
 
     @cached_property
     def crowd(self) -> Array:
-        """One face a person, as plain as there is."""
+        """One face each, as plain as there is, of people from all the studios."""
         ranked = np.lexsort((~self.plain, ~self.bare))
-        crowd: Array = ranked[np.unique(self.person[ranked], return_index=True)[1]]
+        each = ranked[np.unique(self.person[ranked], return_index=True)[1]]
+        crowd: Array = each[np.linspace(0, len(each) - 1, min(len(each), _CROWD)).astype(int)]
         return crowd
 
     def signed(self, matcher: Matcher, indices: Array) -> list[Signature]:

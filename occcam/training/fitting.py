@@ -57,7 +57,7 @@ def fit_matcher(
             flat[:, members][faces].reshape(faces.sum(), -1), people[faces], studios
         )
         noise = within.T @ within / len(within)
-        noise += np.eye(len(noise)) * 0.02 * noise.diagonal().mean()
+        noise += np.eye(len(noise)) * 0.06 * noise.diagonal().mean()
         ratios, axes = eigh(between.T @ between / len(between), noise)
         ratios, axes = np.maximum(ratios[::-1][:values], 0), axes[:, ::-1][:, :values]
         whitening.append(axes * (ratios / (1 + ratios)) ** 0.25)
@@ -73,9 +73,8 @@ def fit_matcher(
 def fit_room(faces: Examples, looks: Array, matcher: Matcher, *, values: int) -> Array:
     """Predict, from one face's look, how its room moves the cells of the others in it."""
     taught = np.flatnonzero(faces.bare & faces.teaches_rooms)
-    known = faces.known(matcher, taught) * np.repeat(
-        np.sqrt(matcher.worth * len(CELL_ROWS)), matcher.whitening.shape[2]
-    )
+    weighed = faces.known(matcher, taught) * np.sqrt(matcher.worth * len(CELL_ROWS))[:, None]
+    known = weighed.reshape(len(taught), -1)
     people = np.unique(faces.person[taught], return_inverse=True)[1]
     moves = known - _means(known, people)[people]
     totals = np.zeros((faces.room.max() + 1, known.shape[1]), np.float32)

@@ -16,7 +16,7 @@ from occcam.training.textures import cloth, colour, noise
 
 _JAW = [234, 93, 132, 58, 172, 136, 150, 176, 152, 400, 379, 365, 397, 288, 361, 323, 454]
 _LIPS = [61, 40, 37, 0, 267, 270, 291, 321, 314, 17, 84, 91]
-_NOSE_BRIDGE, _NOSE_BASE, _CHEEKS = 168, 2, [50, 280]
+_NOSE_BRIDGE, _NOSE_BASE = 168, 2
 
 
 class Sketch:
@@ -29,7 +29,7 @@ class Sketch:
         self._unit = float(np.linalg.norm(face.eyes[1] - face.eyes[0]))
         self._to_picture = face.eye_frame
         self.points = moved(face.points[:, :2], cv2.invertAffineTransform(self._to_picture))
-        x, y = face.points[_CHEEKS, :2].astype(int).T
+        x, y = face.points[mesh.CHEEKS, :2].astype(int).T
         self.skin = self.pixels[y % pixels.shape[0], x % pixels.shape[1]].mean(axis=0)
 
     def area(self, *outlines: Array, width: float = 0, soft: float = 0.01) -> Array:

@@ -15,6 +15,6 @@ class Recipe:
     refinements: int = bounded(2, 0, 5)
     units: int = bounded(192, 1, 2048)
     epochs: int = bounded(20, 1, 200)
-    values: int = bounded(64, 1, 80)
-    factors: int = bounded(24, 1, 100)
+    values: int = bounded(48, 1, 80)
+    factors: int = bounded(32, 1, 100)
     room_values: int = bounded(32, 1, 40)

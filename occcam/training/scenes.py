@@ -9,18 +9,29 @@ import numpy as np
 from numpy.random import Generator
 from scipy.interpolate import griddata
 
-from occcam.faces.landmarks import BROWS, LOWER_LIP, MOUTH_CORNERS, UPPER_LIP, Landmarks
+from occcam.faces.landmarks import (
+    BROWS,
+    CHEEKS,
+    CHIN,
+    LOWER_LIP,
+    MOUTH_CORNERS,
+    UPPER_LIP,
+    Landmarks,
+)
 from occcam.faces.resampling import cut
 from occcam.results import Array, Box, Pixels
 from occcam.training.occluders import Garment, Sketch
 from occcam.training.textures import cloth, colour, noise
 
 SIDE = 192
+# Points, how far they stray alone, and where a grin takes them: outward and down, in face units.
 _MUSCLES = (
-    (MOUTH_CORNERS, (0.07, 0.06)),
-    ([UPPER_LIP], (0, 0.04)),
-    ([LOWER_LIP], (0, 0.06)),
-    (BROWS, (0.03, 0.05)),
+    (MOUTH_CORNERS, (0.06, 0.05), (0.08, -0.08)),
+    (CHEEKS, (0, 0), (0.02, -0.05)),
+    ([UPPER_LIP], (0, 0.04), (0, -0.02)),
+    ([LOWER_LIP], (0, 0.06), (0, 0.04)),
+    ([CHIN], (0, 0.04), (0, 0.03)),
+    (BROWS, (0.03, 0.05), (0, 0)),
 )
 _COLUMNS, _ROWS = np.meshgrid(*[np.arange(SIDE, dtype=np.float32)] * 2)
 
@@ -55,11 +66,12 @@ class Bust:
         return cls(cut(pixels, region, (SIDE, SIDE)), face, smooth, head)
 
     def pulling_a_face(self, rng: Generator) -> "Bust":
-        """With the corners of the mouth, the lips and the brows pulled about."""
+        """With the mouth, the cheeks and the brows pulled about."""
         points, unit = self.face.points[:, :2], math.dist(*self.face.eyes)
         source = np.dstack([_COLUMNS, _ROWS])
-        for moving, spread in _MUSCLES:
-            pull = rng.normal(0, spread) * unit
+        grin = rng.normal(0.4, 0.8)
+        for moving, spread, grinning in _MUSCLES:
+            pull = rng.normal(np.multiply(grinning, grin), spread) * unit
             for x, y in points[moving].tolist():
                 nearness = np.exp(-((_COLUMNS - x) ** 2 + (_ROWS - y) ** 2) / (0.3 * unit) ** 2)
                 source[..., 0] -= nearness * pull[0] * np.sign(x - SIDE / 2)
@@ -124,15 +136,19 @@ def stage(bust: Bust, worn: Sequence[Garment], *, room: int, outfit: int, rng: G
     setting = np.random.default_rng(room)
     camera_angle = setting.normal(0, (5, 9))
     sway = rng.normal(0, (15, 7) if rng.random() < 0.35 else (4, 3))
-    bust = bust.pulling_a_face(rng) if rng.random() < 0.4 else bust
+    bust = bust.pulling_a_face(rng) if rng.random() < 0.6 else bust
     bust = bust.turned(*np.clip(camera_angle + sway, (-38, -26), (38, 22)))
     if setting.random() < 0.7:
         backdrop = cloth(rng, bust.head.shape, colour(setting))
         bust = replace(bust, pixels=backdrop + bust.head[..., None] * (bust.pixels - backdrop))
     sketch = _dressed(bust, worn, outfit)
     picture = _expose(_light(sketch, bust.height, setting), setting)
-    if setting.random() < 0.08:
-        _crop(picture, sketch.hidden, bust.face.box, setting)
+    # A loose crop that two pictures share flatters strangers, as a room does. What a tight one
+    # cuts into is left out of the match, so that one is not the room's.
+    if setting.random() < 0.16:
+        _crop(picture, sketch.hidden, bust.face.box, setting.uniform(-0.04, 0.06), setting)
+    elif rng.random() < 0.08:
+        _crop(picture, sketch.hidden, bust.face.box, rng.uniform(0.08, 0.16), rng)
     return Scene.of(
         _film(picture, setting, grain=rng), int(setting.integers(45, 100)), sketch.hidden, bust.face
     )
@@ -201,9 +217,9 @@ def _expose(lit: Array, rng: Generator) -> Array:
     return exposed
 
 
-def _crop(picture: Array, hidden: Array, face: Box, rng: Generator) -> None:
-    """Cut the face tight, as an identity photograph or the frame's edge would."""
-    left, top, right, bottom = rng.uniform(-0.08, 0.17, 4) * face.width
+def _crop(picture: Array, hidden: Array, face: Box, share: float, rng: Generator) -> None:
+    """Cut about that share off each side of the face, as an identity photograph would."""
+    left, top, right, bottom = rng.normal(share, 0.04, 4) * face.width
     inside = (face.x + left < _COLUMNS) & (face.x + face.width - right > _COLUMNS)
     inside &= (face.y + top < _ROWS) & (face.y + face.height - bottom > _ROWS)
     picture[~inside], hidden[~inside] = rng.uniform(0, 255), 1

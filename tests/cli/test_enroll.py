@@ -99,12 +99,15 @@ def test_a_clip_gives_a_settled_sharp_uncovered_frame(tmp_path):
     clip = write_clip(tmp_path / "a.avi", [*frames, *swaying(dress(EILEEN, "scarf"), 15)])
     assert "blurred" in occcam("enroll", "Ada", "--source", clip).stderr
 
+    def brightness(picture):
+        (found,) = json_lines(occcam("identify", "--json", picture).stdout)
+        assert [(face["name"], face["covered"]) for face in found["faces"]] == [("Ada", [])]
+        x, y, width, height = found["faces"][0]["box"]
+        return np.median(cv2.imread(str(picture))[y : y + height, x : x + width])
+
     (tmp_path / "kept.jpg").write_bytes(gallery()["Ada"])
-    (found,) = json_lines(occcam("identify", "--json", tmp_path / "kept.jpg").stdout)
-    assert [(face["name"], face["covered"]) for face in found["faces"]] == [("Ada", [])]
-    x, y, width, height = found["faces"][0]["box"]
-    face = cv2.imread(str(tmp_path / "kept.jpg"))[y : y + height, x : x + width]
-    assert np.median(face) > 0.9 * np.median(EILEEN[160:330, 180:320])
+    settled = brightness(saved(tmp_path / "settled.jpg", frames[25]))
+    assert brightness(tmp_path / "kept.jpg") == pytest.approx(settled, rel=0.04)
 
 
 @pytest.mark.parametrize("cause", ["no face", "more than one face", "covered"])

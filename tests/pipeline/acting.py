@@ -10,6 +10,7 @@ from support import portrait, scene
 from occcam.faces.finder import Finder
 from occcam.results import Frame
 from occcam.training.occluders import dress
+from occcam.training.scenes import Bust
 
 RATE = 10
 WIDTH = 140
@@ -28,6 +29,13 @@ def sitter(name, wearing=None, seed=0):
     left, top = _CARD / 2 - scale * np.array([x + width / 2, y + height / 2])
     matrix = np.array([(scale, 0, left), (0, scale, top)])
     return cv2.warpAffine(pixels, matrix, (_CARD, _CARD), borderMode=cv2.BORDER_REPLICATE)
+
+
+@cache
+def turned(name, yaw):
+    """The sitter's head, turned by so many degrees."""
+    bust = Bust.of(sitter(name), Finder().find(sitter(name))[0]).turned(yaw, 0)
+    return bust.pixels.clip(0, 255).astype(np.uint8)
 
 
 def seated(pixels, x=320):

@@ -139,3 +139,12 @@ def test_faces_come_largest_first_in_the_public_form(knowing):
     x, y, width, height = large["box"]
     assert (x + width / 2, y + height / 2, width) == pytest.approx((450, 240, WIDTH), abs=10)
     assert len(set(map(len, large["mask"]))) == 1 and set("".join(large["mask"])) <= {"0", "1"}
+
+
+def test_tight_crops_on_one_ground_name_their_person_alone(knowing, store):
+    def tight(name):
+        return scene((sitter(name)[75:195, 75:185], 320, 240, 1, 0))
+
+    Gallery(store).enroll("Eileen", tight("Eileen"))
+    pipeline = knowing()
+    assert [the_face(pipeline, tight(name)).name for name in WOMEN] == [None, "Eileen"]

@@ -15,6 +15,7 @@ from pipeline.acting import (
     seated,
     sitter,
     tracks,
+    turned,
 )
 from support import scene
 
@@ -83,6 +84,27 @@ def test_a_name_survives_tilting_and_leaning(watching):
     assert always(frames, "Eileen") and tracks(frames) == tracks(before)
 
 
+@pytest.mark.parametrize("name", ["Eileen", "Grace", "Al"])
+@pytest.mark.parametrize("scale", [0.5, 1])
+def test_a_name_survives_a_brisk_turn_of_the_head(knowing, name, scale):
+    def looking(yaw):
+        return scene((turned(name, yaw), 320 + scale * yaw / 2, 240, scale, 0))
+
+    camera = Camera(knowing(name), 30)
+    before = camera.show([looking(0)] * 15)[-1:]
+    yaws = [12, 24, 36, *[48] * 10, *range(48, -48, -12), *[-48] * 10, -36, -24, -12, 0]
+    frames = camera.show(map(looking, yaws))
+    assert always(before + frames, name) and tracks(frames) == tracks(before)
+
+
+@pytest.mark.parametrize(("owner", "other"), PAIRS)
+@pytest.mark.parametrize("yaw", [-40, 15, 30])
+def test_a_name_does_not_pass_to_a_turned_head(knowing, owner, other, yaw):
+    camera = Camera(knowing(owner))
+    assert always(camera.show(hold(seated(turned(owner, 0)), 1))[SOON:], owner)
+    assert names(camera.show(hold(seated(turned(other, yaw)), 1))) == set()
+
+
 def test_a_name_survives_a_lamp_going_off(watching):
     camera, before = watching("Eileen")
     frames = camera.show(hold(seated(sitter("Eileen")) // 4, 2))
@@ -133,7 +155,7 @@ def test_a_strangers_track_does_not_become_the_owners(knowing, owner, other):
 
 
 @pytest.mark.parametrize(("owner", "other"), PAIRS)
-@pytest.mark.parametrize("step", [15, 45])
+@pytest.mark.parametrize("step", [10, 15, 25, 45])
 def test_a_name_does_not_leave_with_who_crosses_in_front(watching, owner, other, step):
     camera, _ = watching(owner)
     places = range(20, 621, step)
