@@ -37,6 +37,7 @@ from occcam.overlay.window import Window
 from occcam.training.occluders import dress
 
 FRAMES, START_UP_FRAMES, REPEATS = 2100, 10, 2
+PEER_FRAMES = 260  # every frame costs the every-frame peer the same
 LIVE_SECONDS = 15
 
 
@@ -95,12 +96,15 @@ def encoded(path, frames, count, rate=30):
     return path
 
 
-def per_frame(command, short, long):
+def per_frame(command, short, long, frames=FRAMES):
     """Milliseconds of CPU, with start-up taken off."""
-    start_up, whole = (
-        cost(*command(clip), repeats=n).cpu for clip, n in ((short, REPEATS), (long, 1))
-    )
-    return 1000 * (whole - start_up) / (FRAMES - START_UP_FRAMES)
+    start_up, whole = (cost(*command(clip)).cpu for clip in (short, long))
+    return 1000 * (whole - start_up) / (frames - START_UP_FRAMES)
+
+
+def peer(data, interval):
+    script = Path(__file__).with_name("peers.py")
+    return lambda clip: (sys.executable, script, data / "models", clip, interval)
 
 
 def running(clip, *options):
@@ -143,18 +147,21 @@ def clips(data):
         with new_home(data, verifier=True) as home:
             cost(OCCCAM, "enroll", "Subject", *source)
             frames = make()
-            files = [
+            short, some, long = (
                 encoded(home / f"{count}.mp4", frames, count, *rate)
-                for count in (START_UP_FRAMES, FRAMES)
+                for count in (START_UP_FRAMES, PEER_FRAMES, FRAMES)
+            )
+            # In turns, since a shared machine's speed drifts.
+            rounds = [
+                (
+                    per_frame(peer(data, 0), short, some, PEER_FRAMES),
+                    per_frame(running, short, long),
+                    per_frame(peer(data, 1), short, long),
+                )
+                for _ in range(REPEATS)
             ]
-            peer = sys.executable, Path(__file__).with_name("peers.py"), data / "models"
-            own = per_frame(running, *files)
-            every, thrifty = (
-                per_frame(lambda clip, s=s, peer=peer: (*peer, clip, s), *files) for s in (0, 1)
-            )
-            events = map(
-                json.loads, cost(*running(files[1], "--json", "--frames")).output.splitlines()
-            )
+            every, own, thrifty = np.mean(rounds, axis=0)
+            events = map(json.loads, cost(*running(long, "--json", "--frames")).output.splitlines())
             named = [
                 any(face["name"] for face in each["faces"]) for each in events if "faces" in each
             ]
