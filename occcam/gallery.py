@@ -79,9 +79,11 @@ class Gallery:
             )
         if not twin:
             self._refuse_double(name, probe)
-        entries = {self._model_hash: _entry(reading.placement, probe)}
+        entries = {self._model_hash: _entry(reading.view.placement, probe)}
         if self._verifier:
-            entries[self._embedding_key] = self._embed(self._verifier, portrait, reading.placement)
+            entries[self._embedding_key] = self._embed(
+                self._verifier, portrait, reading.view.placement
+            )
         _, jpeg = cv2.imencode(".jpg", portrait, [cv2.IMWRITE_JPEG_QUALITY, 95])
         self._store.add_person(name, jpeg.tobytes(), entries, replace=replace)
         # Known at once, so that a folder's next picture is checked against it without a reload.
@@ -156,7 +158,7 @@ class Gallery:
     def _describe_portrait(self, person: Person) -> bytes:
         pixels = self._picture(person)
         reading, probe = self.reader.still(pixels, self.finder.in_middle(pixels, _MARGIN))
-        return _entry(reading.placement, probe)
+        return _entry(reading.view.placement, probe)
 
     def _embed(self, verifier: Embed, portrait: Pixels, placement: Array) -> bytes:
         return verifier(verifier_crop(self.reader.aligner, portrait, placement)).tobytes()

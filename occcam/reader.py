@@ -1,8 +1,9 @@
 """From a face's landmarks to its aligned picture, its 2DPCA rows and its mask."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from occcam.faces.alignment import Aligner, nudged
+from occcam.faces.follower import Follower
 from occcam.faces.landmarks import Landmarks, five_points
 from occcam.faces.resampling import cut, fit_similarity
 from occcam.recognition import features, verifier
@@ -11,11 +12,17 @@ from occcam.recognition.scoring import Probe, circumstances
 from occcam.results import Array, Pixels
 
 
-@dataclass(frozen=True)
-class Reading:
+class View(NamedTuple):
+    """A face as one placement cuts it out of a picture."""
+
     placement: Array
     aligned: Pixels
+    edges: Array
     rows: Array
+
+
+class Reading(NamedTuple):
+    view: View
     look: Array
     chances: Array
     """That each row of each strip is hidden."""
@@ -25,27 +32,35 @@ class Reader:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.aligner = Aligner(model.sight.shape)
+        self.follower = Follower(self.aligner, *features.EDGE_MAP)
 
-    def place(self, pixels: Pixels, face: Landmarks) -> Array:
-        """The mesh's placement, corrected by what the pixels show: occluders pull a mesh askew."""
-        placement = self.aligner.place(face)
-        for refiner in self.model.sight.refiners:
-            rows = self.model.sight.edges(features.edges(self.aligner.warp(pixels, placement)))
-            placement = nudged(placement, affine(rows[..., :OUTLINE_AXES], refiner))
-        return placement
+    def view(self, pixels: Pixels, placement: Array) -> View:
+        aligned = self.aligner.warp(pixels, placement)
+        edges = features.edges(aligned)
+        return View(placement, aligned, edges, self.model.sight.edges(edges))
 
-    def read(self, pixels: Pixels, placement: Array) -> Reading:
-        sight, aligned = self.model.sight, self.aligner.warp(pixels, placement)
-        rows = sight.edges(features.edges(aligned))
-        seen = look(rows, sight.colours(features.colours(aligned)))
-        return Reading(placement, aligned, rows, seen, sight.occlusion(seen))
+    def place(self, pixels: Pixels, face: Landmarks) -> View:
+        """By the mesh, corrected by what the pixels show: occluders pull a mesh askew."""
+        view = self.view(pixels, self.aligner.place(face))
+        for stage in range(len(self.model.sight.refiners)):
+            view = self.view(pixels, nudged(view.placement, self.correction(view, stage)))
+        return view
+
+    def correction(self, view: View, stage: int = -1) -> Array:
+        """The nudge that would align the view better. Later stages make finer ones."""
+        return affine(view.rows[..., :OUTLINE_AXES], self.model.sight.refiners[stage])
+
+    def read(self, view: View) -> Reading:
+        sight = self.model.sight
+        seen = look(view.rows, sight.colours(features.colours(view.aligned)))
+        return Reading(view, seen, sight.occlusion(seen))
 
     def still(self, pixels: Pixels, face: Landmarks) -> tuple[Reading, Probe]:
-        reading = self.read(pixels, self.place(pixels, face))
+        reading = self.read(self.place(pixels, face))
         return reading, self.probe(reading, reading.chances > 0.5, face)
 
     def probe(self, reading: Reading, hidden: Array, face: Landmarks) -> Probe:
-        signature = self.model.matcher.sign(reading.rows, hidden)
+        signature = self.model.matcher.sign(reading.view.rows, hidden)
         room = affine(reading.look, self.model.room)
         return Probe(signature, room, face.pose, circumstances(hidden, face.pose))
 

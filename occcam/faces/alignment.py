@@ -12,7 +12,9 @@ from occcam.results import Array, Pixels
 
 WIDTH, HEIGHT = 96, 112
 _EYES_APART, _EYE_ROW = 40, 38
-_UNIT = 30  # aligned pixels; it brings all of a placement's numbers to a like size
+UNIT = 30
+"""Aligned pixels. It brings all of a placement's numbers to a like size."""
+_SPREAD = np.array([[0.7], [0.9], [0.25], [1]])  # of a face's x, y and depth in units, and 1
 
 
 class Aligner:
@@ -42,15 +44,19 @@ class Aligner:
         points: Array = self._mesh @ placement
         return points
 
+    def surface(self, down: int, across: int) -> Array:
+        """The surface's (x, y, depth, 1) at evenly spread points of the aligned picture."""
+        return cv2.resize(self._surface.T.reshape(HEIGHT, WIDTH, 4), (across, down))
+
     def grid(self, placement: Array) -> Array:
         grid: Array = self._nodes @ placement
         return grid
 
     def warp(self, pixels: Pixels, placement: Array) -> Pixels:
-        step = math.hypot(*placement[1].tolist()) / _UNIT
+        step = math.hypot(*placement[1].tolist()) / UNIT
         if step > 1.6:  # sampling a large face so sparsely would alias
             pixels, placement = self._reduced(pixels, placement, 1 / max(2, step / 1.2))
-        x, y = (placement.T @ self._surface).reshape(2, HEIGHT, WIDTH)
+        x, y = (placement.T[:, None] @ self._surface).reshape(2, HEIGHT, WIDTH)
         return cv2.remap(pixels, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
     def _reduced(self, pixels: Pixels, placement: Array, scale: float) -> tuple[Pixels, Array]:
@@ -59,26 +65,31 @@ class Aligner:
         top, bottom = _span(y, height, pixels.shape[0])
         small = shrink(pixels[top:bottom, left:right], scale)
         across, down = small.shape[1] / (right - left), small.shape[0] / (bottom - top)
-        to_small = [[across, 0, (0.5 - left) * across - 0.5], [0, down, (0.5 - top) * down - 0.5]]
-        return small, carried(placement, np.array(to_small))
+        in_small = placement * np.array([across, down], np.float32)
+        in_small[3] += (0.5 - left) * across - 0.5, (0.5 - top) * down - 0.5
+        return small, in_small
 
 
 def nudged(placement: Array, nudge: Array) -> Array:
     """A placement corrected by eight numbers in aligned pixels."""
-    corrected: Array = placement + nudge.reshape(4, 2) @ placement[:2] / _UNIT
+    corrected: Array = placement + nudge.reshape(4, 2) @ placement[:2] / UNIT
     return corrected
 
 
+def length(nudge: Array) -> float:
+    """About how many aligned pixels a nudge moves the points of a face."""
+    return math.hypot(*(nudge.reshape(4, 2) * _SPREAD).ravel().tolist())
+
+
 def nudge_between(placement: Array, target: Array) -> Array:
-    nudge: Array = ((target - placement) @ np.linalg.inv(placement[:2])).ravel() * _UNIT
+    nudge: Array = ((target - placement) @ np.linalg.inv(placement[:2])).ravel() * UNIT
     return nudge
 
 
-def carried(placement: Array, motion: Array) -> Array:
-    """A placement after the picture's content has moved."""
-    result: Array = (placement @ motion[:, :2].T).astype(np.float32)
-    result[3] += motion[:, 2]
-    return result
+def carried(face: Landmarks, before: Array, after: Array) -> Landmarks:
+    """A face whose placement has gone from `before` to `after`."""
+    motion = cv2.invert(_in_space(before))[1] @ _in_space(after)
+    return Landmarks(cv2.transform(face.points[None], motion.T[:3])[0], face.presence)
 
 
 def mean_shape(faces: Iterable[Landmarks]) -> Array:
@@ -95,12 +106,20 @@ def mean_shape(faces: Iterable[Landmarks]) -> Array:
     return centred
 
 
-def _span(start: int, length: int, limit: int) -> tuple[int, int]:
+def _in_space(placement: Array) -> Array:
+    """A placement that also gives depth in the picture, at right angles to x and y: 4 x 4."""
+    (a, d), (b, e), (c, f), (x, y) = placement.tolist()
+    depth = b * f - c * e, c * d - a * f, a * e - b * d
+    p, q, r = (each / math.sqrt(math.hypot(*depth)) for each in depth)
+    return np.array([[a, d, p, 0], [b, e, q, 0], [c, f, r, 0], [x, y, 0, 1]])
+
+
+def _span(start: int, size: int, limit: int) -> tuple[int, int]:
     """The ends of a stretch with a small margin, inside the picture and never empty."""
-    low = min(max(start - length // 16, 0), limit - 1)
-    return low, min(max(start + length * 17 // 16, low + 1), limit)
+    low = min(max(start - size // 16, 0), limit - 1)
+    return low, min(max(start + size * 17 // 16, low + 1), limit)
 
 
 def _homogeneous(points: Array) -> Array:
-    centred = (points - np.array([(WIDTH - 1) / 2, HEIGHT / 2, 0])) / _UNIT
+    centred = (points - np.array([(WIDTH - 1) / 2, HEIGHT / 2, 0])) / UNIT
     return np.column_stack([centred, np.ones(len(points))]).astype(np.float32)

@@ -15,12 +15,13 @@ SAME_PLACE = 0.5
 """Boxes that overlap by more than this hold one face."""
 GONE = 0.0
 """At this presence or less, the mesh sees no face."""
+SURE = 20.0
+"""Covered faces, and printed skulls too, have a presence between `GONE` and this."""
 
 _MARGIN = 1.5  # the mesh expects a quarter of a face's width on each side of it
 _WHOLE = 1000  # pixels across: a larger picture is also searched in tiles
 _ONE_ROW = 800  # and one whose short side is longer than this, in two rows of them
 _MOST_ACROSS = 3.5
-_SURE = 20.0  # covered faces, and printed skulls too, have a presence between GONE and this
 _BELIEVED = 1.05
 
 
@@ -83,9 +84,9 @@ class Finder:
 
     def is_face(self, pixels: Pixels, face: Landmarks) -> bool:
         """Where the mesh is in doubt, both detectors take a second look, upright and centred."""
-        if not GONE < face.presence < _SURE:
-            return face.presence >= _SURE
-        belief = face.presence / (2 * _SURE)
+        if not GONE < face.presence < SURE:
+            return face.presence >= SURE
+        belief = face.presence / (2 * SURE)
         looks = (self._near, 1.7, 1.0), *((self._far, margin, 1 / 3) for margin in (3.5, 5, 2.5))
         for detector, margin, weight in looks:
             side = detector.side

@@ -1,48 +1,69 @@
-"""Following a face by optical flow, at a tenth of the mesh's cost."""
+"""Following a face by the edges that are measured on it anyway, at a small part of the mesh's cost.
+
+This is Lucas and Kanade's method, with the slopes of both pictures (Benhimane and Malis 2004).
+It moves all eight numbers of a placement, so it follows a turn as well as a tilt.
+"""
+
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from occcam.faces.landmarks import Landmarks
-from occcam.faces.resampling import chain, cut
-from occcam.results import Array, Pixels
+from occcam.faces.alignment import HEIGHT, UNIT, Aligner
+from occcam.results import Array
 
-_SIDE = 56
-_ALIKE = 12  # grey levels, where the mean detail is 20
-_POINTS = np.mgrid[14:43:7, 12:45:8].reshape(2, -1).T.astype(np.float32)
-_FLOW = {
-    "winSize": (11, 11),
-    "maxLevel": 1,
-    "criteria": (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 6, 0.03),
-}
+_BLUR = 0.8  # points; it widens the reach to a quarter of the distance between the eyes
+_ALIKE = 0.04  # the squared change below which a point looks as it did
+_OUTLIER = 0.1  # and at which it pulls a quarter as hard, for it may be a hand
+_EDGE_ON = 0.3  # a surface that faces the camera less than this is taken to face it this much
+_STIFFNESS = 0.02 * np.diag([1, 1, 1, 1, 1, 1, 0, 0]).astype(np.float32)  # only shifts are free
+
+
+class Step(NamedTuple):
+    nudge: Array
+    alike: float
+    """The share of the face that looks as it did at the start."""
 
 
 class Follower:
-    """Measures every frame against the one that the mesh saw, so errors do not add up."""
+    """Compares the edges of aligned faces, each as points down x points across x directions."""
 
-    def __init__(self, pixels: Pixels, face: Landmarks) -> None:
-        self._region = face.region(_SIDE, 1.1)
-        self._from_start = cv2.invertAffineTransform(self._region)
-        self._start = self._view(pixels)
+    def __init__(self, aligner: Aligner, down: int, across: int, directions: int) -> None:
+        self._shape, spacing = (down, across, directions), HEIGHT / down
+        y, x = np.mgrid[:down, :across]
+        oval = np.hypot(2 * y / (down - 1) - 1, 2.2 * x / (across - 1) - 1.1) < 1
+        chosen = oval & ((x + y) % 2 == 0)  # the blur covers the others
+        self._points = np.flatnonzero(chosen)
+        self._ahead, self._behind = (self._points + [[way], [way * across]] for way in (1, -1))
+        surface = aligner.surface(down, across)
+        self._relief = np.array(np.gradient(surface[..., 2] * UNIT, spacing)[::-1])[:, chosen]
+        # Slopes are taken across two points, on the sum of two pictures.
+        self._levers = surface[chosen].T.repeat(directions, axis=1)[:, None] / (4 * spacing)
 
-    def follow(self, pixels: Pixels) -> tuple[Array, float]:
-        """The face's movement since the start, and the share of it that moved as one."""
-        found, _, change = cv2.calcOpticalFlowPyrLK(
-            self._start, self._view(pixels), _POINTS, None, **_FLOW
-        )  # type: ignore[call-overload]
-        step, agree = cv2.estimateAffinePartial2D(
-            _POINTS, found, ransacReprojThreshold=0.6, maxIters=20, refineIters=2
-        )
-        share = 0.0
-        if step is not None:
-            self._region = chain(self._region, step)
-            share = np.count_nonzero(agree & (change < _ALIKE)) / len(_POINTS)
-        return chain(self._region, self._from_start), share
+    def step(self, start: Array, now: Array, placement: Array) -> Step:
+        """What would bring the face, as `placement` shows it `now`, to how it was at `start`."""
+        both, change = self._blurred(start + now), self._blurred(start - now)
+        slopes = both.take(self._ahead, axis=0) - both.take(self._behind, axis=0)
+        change = change.take(self._points, axis=0)
+        errors = np.einsum("pd,pd->p", change, change)
+        # A turn stretches the near side of the face in the picture, and hides the far side.
+        turn = placement[2] @ cv2.invert(placement[:2])[1]
+        facing = 1 + turn @ self._relief
+        stretch = (self._relief / np.maximum(facing, _EDGE_ON)).repeat(self._shape[2], axis=1)
+        slopes = slopes.reshape(2, -1)
+        slopes -= stretch * (turn @ slopes)
+        shown = np.minimum(np.maximum(facing, 0), 1)
+        nudge = self._solve(slopes, change, shown * _OUTLIER / (_OUTLIER + errors))
+        return Step(nudge, float(shown @ (errors < _ALIKE) / shown.sum()))
 
-    def _view(self, pixels: Pixels) -> Array:
-        view = cut(pixels, self._region, (_SIDE, _SIDE), rough=True)
-        grey = cv2.cvtColor(view, cv2.COLOR_BGR2GRAY)
-        # Fine detail at one contrast: neither exposure nor the colour of skin then matters.
-        detail = cv2.subtract(grey, cv2.blur(grey, (11, 11)), dtype=cv2.CV_16S)
-        spread = cv2.norm(detail[12:44, 12:44], cv2.NORM_L1) / 32**2
-        return cv2.convertScaleAbs(detail, alpha=20 / (spread + 0.5), beta=128)
+    def _blurred(self, edges: Array) -> Array:
+        blurred = cv2.GaussianBlur(edges.reshape(self._shape), (5, 5), _BLUR)
+        return blurred.reshape(-1, self._shape[2])
+
+    def _solve(self, slopes: Array, change: Array, trust: Array) -> Array:
+        trust = trust.repeat(self._shape[2])
+        effects = (self._levers * (slopes * trust)).reshape(8, -1)
+        normal = effects @ effects.T
+        normal += _STIFFNESS * normal[7, 7]
+        _, nudge = cv2.solve(normal, effects @ (change.ravel() * trust), flags=cv2.DECOMP_CHOLESKY)
+        return np.asarray(nudge)

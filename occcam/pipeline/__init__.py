@@ -56,7 +56,7 @@ class Pipeline:
             there = frame.time - track.last_seen < _LOST_FOR and track.position.advance(frame)
             met = [each for each in self._tracks if there and among(track.box, [each.box])]
             for other in met:  # either may have been dragged onto the other's face
-                other.position.followed = None
+                other.position.broken = True
             if there and not met:
                 self._tracks.append(track)
             else:
@@ -94,7 +94,9 @@ class Pipeline:
     def _identify(self, pixels: Pixels, face: Landmarks) -> Face:
         gallery = self._gallery
         reading, probe = gallery.reader.still(pixels, face)
-        cosines = self._opinions.ask(pixels, reading.placement).result() if self._opinions else None
+        cosines = (
+            self._opinions.ask(pixels, reading.view.placement).result() if self._opinions else None
+        )
         found = match(gallery.model, probe, gallery.templates)
         scores = found.scores(gallery.model, cosines).levelled()
         entry = chosen(scores, self._error_rate) if probe.nameable(face.box) else None

@@ -28,6 +28,6 @@ def as_face(
         track=track,
         yaw=yaw,
         pitch=pitch,
-        aligned=reading.aligned,
-        grid=gallery.reader.aligner.grid(reading.placement),
+        aligned=reading.view.aligned,
+        grid=gallery.reader.aligner.grid(reading.view.placement),
     )

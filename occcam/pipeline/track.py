@@ -8,7 +8,7 @@ from occcam.pipeline.consultation import Consultation
 from occcam.pipeline.faces import as_face
 from occcam.pipeline.opinions import Opinions
 from occcam.pipeline.position import Position
-from occcam.reader import Reading
+from occcam.reader import Reading, View
 from occcam.recognition.calibration import chosen
 from occcam.recognition.continuity import Continuity
 from occcam.recognition.evidence import Evidence
@@ -60,10 +60,7 @@ class Track:
         gallery, position = self._gallery, self.position
         seconds = min(max(frame.time - self.last_seen, _STEP[0]), _STEP[1])
         self.last_seen = frame.time
-        reading, probe = self._read(frame)
-        slipped = self._continuity and self._continuity.slipped(probe, position.followed)
-        if slipped and position.mesh(frame):  # optical flow cannot follow a turning head
-            reading, probe = self._read(frame)
+        reading, probe = self._look(frame)
         self._mask.update(reading.chances, seconds)
         face, hidden = position.face, self._mask.hidden
         found = match(gallery.model, probe, gallery.templates)
@@ -71,20 +68,22 @@ class Track:
         alone = (
             chosen(found.scores(gallery.model).levelled(), self._error_rate) if nameable else None
         )
+        if alone is not None:  # no chair looks like somebody
+            position.confirmed = frame.time
         self._judged = frame.time if nameable else self._judged
         self._check_continuity(probe, alone, seconds)
         if gallery.people:
-            named, broken = self._person is not None, position.followed is None
+            named = self._person is not None
             worth = max(1 - probe.turn, 0.2) if nameable else 0
             if opinions and worth and frame.time > self._former[1]:
                 opinion = self._consultation.step(
                     opinions,
                     frame,
-                    reading.placement,
+                    reading.view.placement,
                     probe,
                     covered(hidden),
                     named=named,
-                    broken=broken,
+                    broken=position.broken,
                 )
                 if opinion:
                     self._evidence.add_opinion(*opinion)
@@ -94,9 +93,23 @@ class Track:
             gallery, face, reading, hidden, self._evidence.scores, self._entry, self._number
         )
 
-    def _read(self, frame: Frame) -> tuple[Reading, Probe]:
+    def _look(self, frame: Frame) -> tuple[Reading, Probe]:
+        """A face that seems to have changed may only be aligned otherwise, so try both ways."""
+        position, continuity = self.position, self._continuity
+        reading, probe = self._read(position.view)
+        if not continuity or not continuity.slipped(probe, broken=position.broken):
+            return reading, probe
+        if position.mesh(frame):
+            return self._read(position.view)
+        if position.followed and not continuity.slipped(
+            self._read(position.followed)[1], broken=position.broken
+        ):
+            continuity.realign(probe)
+        return reading, probe
+
+    def _read(self, view: View) -> tuple[Reading, Probe]:
         reader = self._gallery.reader
-        reading = reader.read(frame.pixels, self.position.placement)
+        reading = reader.read(view)
         # What has only just been hidden is left out at once; the steady mask follows.
         hidden = self._mask.hidden | (reading.chances > 0.5)
         return reading, reader.probe(reading, hidden, self.position.face)
@@ -106,7 +119,7 @@ class Track:
         if not self._continuity or not self._continuity.holds(
             probe,
             seconds,
-            followed=self.position.followed,
+            broken=self.position.broken,
             named=self._person is not None,
             agrees=alone == self._entry,
             frontal=probe.turn <= _TURNED,

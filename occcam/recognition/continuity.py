@@ -7,11 +7,10 @@ import numpy as np
 from occcam.recognition.scoring import Probe
 
 _SAME_NAMED, _SAME_UNNAMED = 0.43, 0.26  # likeness below which a face is another
-_SLIPPED = 0.5  # and below which optical flow may have lost its hold
+_SLIPPED = 0.5  # and below which it may have slipped out of alignment
 _RECENT, _LASTING = 0.3, 3.0  # seconds over which the two memories are averaged
 _DRIFT = 0.45  # seconds unlike the lasting memory that end a name
 _NOTHING_ALIKE = 0.15  # below this likeness, a third of them do
-_WHOLE = 0.8  # where this share of a face flowed as one, it is no other
 _HALVING = 30.0  # degrees between two poses that halve any likeness, a stranger's too
 _NEW_POSE = 6.0  # degrees that outdate the recent memory as much as its seconds do
 
@@ -21,29 +20,32 @@ class Continuity:
         self._recent, self._lasting = _Memory(first), _Memory(first)
         self._drifting = 0.0
 
-    def slipped(self, now: Probe, followed: float | None) -> bool:
+    def slipped(self, now: Probe, *, broken: bool) -> bool:
         """Whether the face has changed so much that its alignment is in doubt."""
-        return self._jumped(now, followed, _SLIPPED)
+        return self._jumped(now, _SLIPPED, broken=broken)
+
+    def realign(self, now: Probe) -> None:
+        """This is known to be the same face, in a new alignment."""
+        self._recent.update(now, math.inf)
 
     def holds(
         self,
         now: Probe,
         seconds: float,
         *,
-        followed: float | None,
+        broken: bool,
         named: bool,
         agrees: bool,
         frontal: bool,
     ) -> bool:
         """Whether this is still the same face. After a break, doubt means that it is not.
 
-        `followed` is the share of the face that optical flow carried here, if it was not lost.
         `agrees` is whether this frame alone gives the track's name, or its lack of one.
         """
         if named and agrees:
             self._drifting = 0
             self._lasting.update(now, seconds / _LASTING)
-        elif self._jumped(now, followed, _SAME_UNNAMED if agrees else _SAME_NAMED):
+        elif self._jumped(now, _SAME_UNNAMED if agrees else _SAME_NAMED, broken=broken):
             return False
         elif not named:
             self._lasting.update(now, math.inf)
@@ -53,11 +55,9 @@ class Continuity:
         self._recent.update(now, seconds / _RECENT + self._recent.turn_to(now) / _NEW_POSE)
         return self._drifting < _DRIFT
 
-    def _jumped(self, now: Probe, followed: float | None, least: float) -> bool:
-        if followed is not None and followed >= _WHOLE:
-            return False
+    def _jumped(self, now: Probe, least: float, *, broken: bool) -> bool:
         likeness = self._recent.likeness(now)
-        return followed is None if likeness is None else likeness < least
+        return broken if likeness is None else likeness < least
 
 
 class _Memory:

@@ -9,19 +9,25 @@ ROWS, STRIPS = 28, 4
 _STEP = 4
 _COLUMNS = 24
 _DIRECTIONS, _ANGLES = 8, 64
+EDGE_MAP = ROWS, _COLUMNS, _DIRECTIONS
+"""The shape of the edges when the strips are put side by side again."""
 
 _LOG = np.log(np.arange(256, dtype=np.float32) + 6)
-_BLUR = cv2.getGaussianKernel(3 * _STEP, 2.0, cv2.CV_32F).reshape(3, _STEP)
+_BLUR = cv2.getGaussianKernel(3 * _STEP, 2.0, cv2.CV_32F).ravel()
 _OPPONENTS = np.array([[1 / 3, -1, -2], [1 / 3, -1, 2], [1 / 3, 2, 0]], np.float32)
 
 
-def _pooled(values: Array) -> Array:
-    """Blur along the first axis, computing only every fourth step."""
-    blocks = values.reshape(len(values) // _STEP, _STEP, -1)
-    pooled: Array = _BLUR[1] @ blocks
-    pooled[1:] += _BLUR[0] @ blocks[:-1]
-    pooled[:-1] += _BLUR[2] @ blocks[1:]
-    return pooled
+def _pooled(planes: Array) -> Array:
+    """Blurred downwards at every fourth row, inside a margin of four, and then transposed."""
+    row, item = planes.strides[0], planes.itemsize
+    shape = len(planes) // _STEP - 2, len(_BLUR), row // item
+    windows: Array = np.ndarray(shape, planes.dtype, planes, strides=(_STEP * row, row, item))
+    pooled: Array = (_BLUR @ windows).reshape(len(windows), -1, _DIRECTIONS)
+    return cv2.transpose(pooled)
+
+
+def _with_margin(picture: Array) -> Array:
+    return cv2.copyMakeBorder(picture, _STEP, _STEP, _STEP, _STEP, cv2.BORDER_CONSTANT)
 
 
 def _direction_shares() -> Array:
@@ -43,11 +49,9 @@ def edges(aligned: Pixels) -> Array:
     contrast = cv2.blur(strength, (13, 13))
     strength /= contrast + (0.1 * cv2.mean(contrast)[0] + 1e-3)
     steps: Array = cv2.convertScaleAbs(angle, alpha=_ANGLES / (2 * np.pi))
-    planes = _SHARES.take(steps, axis=0)
-    planes *= strength[..., None]
-    columns = _pooled(planes).reshape(ROWS, -1, _DIRECTIONS).swapaxes(0, 1)
-    pooled = _pooled(columns).reshape(_COLUMNS, ROWS, -1).swapaxes(0, 1)
-    result: Array = np.cbrt(pooled.reshape(ROWS, STRIPS, -1) + 1e-4)
+    planes = _SHARES.take(_with_margin(steps), axis=0)
+    planes *= cv2.merge([_with_margin(strength)] * _DIRECTIONS)  # quicker than broadcasting
+    result: Array = np.cbrt(_pooled(_pooled(planes)).reshape(ROWS, STRIPS, -1) + 1e-4)
     return result
 
 

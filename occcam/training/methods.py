@@ -36,7 +36,9 @@ class DefaultMethod:
             self._templates.append(probe.template)
             if self._verifier:
                 self._embeddings.append(
-                    self._verifier(verifier_crop(self._reader.aligner, pixels, reading.placement))
+                    self._verifier(
+                        verifier_crop(self._reader.aligner, pixels, reading.view.placement)
+                    )
                 )
             return True
         return False
@@ -50,7 +52,7 @@ class DefaultMethod:
                 probe = self._reader.probe(reading, np.zeros_like(hidden), face)
             if self._verifier:
                 cosines = self._gallery[1] @ self._verifier(
-                    verifier_crop(self._reader.aligner, pixels, reading.placement)
+                    verifier_crop(self._reader.aligner, pixels, reading.view.placement)
                 )
             scores = match(model, probe, self._gallery[0]).scores(model, cosines)
             return Answer(scores, probe.nameable(face.box), covered(hidden))
@@ -92,6 +94,6 @@ def cropper(*, aligned: bool) -> Cropper:
 
     def crop(pixels: Pixels) -> Pixels | None:
         faces = finder.find(pixels)
-        return reader.aligner.warp(pixels, reader.place(pixels, faces[0])) if faces else None
+        return reader.place(pixels, faces[0]).aligned if faces else None
 
     return crop

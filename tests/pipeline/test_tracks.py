@@ -220,6 +220,17 @@ def test_a_newcomer_behind_is_found_and_the_owner_undisturbed(watching, place):
     assert tracks(faces[:1] for faces in frames) == tracks(before)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_face_that_darts_about_and_out_of_the_frame_is_found_again(watching, seed):
+    camera, _ = watching("Eileen")
+    steps = np.random.default_rng(seed).normal(0, (45, 35, 0.1, 12), (40, 4)).cumsum(axis=0)
+    camera.show(
+        scene((sitter("Eileen"), 320 + x, 240 + y, np.exp(zoom), tilt))
+        for x, y, zoom, tilt in steps
+    )
+    assert always(camera.show(hold(seated(sitter("Eileen")), 1))[SOON:], "Eileen")
+
+
 def test_a_face_that_has_left_is_gone_at_once(watching):
     camera, _ = watching("Eileen")
     assert always(camera.show(hold(scene(), 1)))

@@ -1,0 +1,88 @@
+from functools import cache
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pipeline.acting import filmed, seated, sitter, turned
+from support import scene
+
+from occcam.faces.alignment import carried, length, nudge_between, nudged
+from occcam.faces.finder import Finder
+from occcam.reader import Reader
+from occcam.recognition.model import built_in
+
+NAMES = st.sampled_from(["Grace", "Eileen", "Al"])
+
+
+@cache
+def reader():
+    return Reader(built_in()[0])
+
+
+@cache
+def anchor(name, wearing=None):
+    pixels = seated(sitter(name, wearing))
+    (face,) = Finder().find(pixels)
+    return face, reader().place(pixels, face)
+
+
+def follow(start, pixels, placement, steps=3):
+    for _ in range(steps):
+        step = reader().follower.step(
+            start.edges, reader().view(pixels, placement).edges, placement
+        )
+        placement = nudged(placement, step.nudge)
+    return placement, step.alike
+
+
+@settings(max_examples=40)
+@given(
+    name=NAMES,
+    wearing=st.sampled_from([None, "sunglasses", "mask"]),
+    x=st.integers(-8, 8),
+    y=st.integers(-8, 8),
+    percent=st.integers(94, 106),
+    degrees=st.integers(-6, 6),
+)
+def test_a_face_is_followed_through_a_shift_a_lean_and_a_tilt(
+    name, wearing, x, y, percent, degrees
+):
+    face, start = anchor(name, wearing)
+    pixels = scene((sitter(name, wearing), 320 + x, 240 + y, percent / 100, degrees)) // 2
+    placement, alike = follow(start, pixels, start.placement)
+    turn = percent / 100 * np.exp(-1j * np.radians(degrees))
+    true = (face.points[:, :2] @ (1, 1j) - (320 + 240j)) * turn + complex(320 + x, 240 + y)
+    followed = carried(face, start.placement, placement)
+    assert np.abs(followed.points[:, :2] @ (1, 1j) - true).mean() < 1.5
+    assert followed.pose == pytest.approx(face.pose, abs=4)
+    assert alike > 0.7
+
+
+@settings(max_examples=20)
+@given(name=NAMES, seed=st.integers(0, 5))
+def test_a_hand_does_not_drag_the_alignment(name, seed):
+    _, start = anchor(name)
+    placement, alike = follow(start, seated(sitter(name, "hand", seed)), start.placement)
+    assert length(nudge_between(placement, start.placement)) < 1
+    assert 0.3 < alike < 0.95
+
+
+@pytest.mark.parametrize("name", ["Grace", "Eileen", "Al"])
+@pytest.mark.parametrize("side", [-1, 1])
+def test_a_turn_is_followed_and_measured(name, side):
+    pixels = seated(turned(name, 0))
+    (face,) = Finder().find(pixels)
+    start = reader().place(pixels, face)
+    placement = start.placement
+    for yaw in (5, 10, 15, 20):
+        placement, _ = follow(start, filmed(seated(turned(name, side * yaw))), placement)
+    yaw, pitch = np.subtract(carried(face, start.placement, placement).pose, face.pose)
+    assert (yaw, pitch) == pytest.approx((20 * side, 0), abs=6)
+
+
+@pytest.mark.parametrize("grey", [0, 255])
+def test_a_blank_frame_is_not_alike(grey):
+    _, start = anchor("Grace")
+    placement, alike = follow(start, np.full((480, 640, 3), grey, np.uint8), start.placement)
+    assert np.isfinite(placement).all() and alike == 0

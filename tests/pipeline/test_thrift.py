@@ -1,0 +1,47 @@
+"""The networks are the cost to avoid. Their calls are counted here, since times would vary."""
+
+from unittest.mock import patch
+
+import numpy as np
+import pytest
+from pipeline.acting import Camera, always, seated, sitter, turned
+from support import scene
+
+from occcam.faces.networks import Detector, Mesh
+from occcam.reader import Reader
+
+RATE, SECONDS = 30, 4
+
+
+def sitting(_):
+    return seated(sitter("Eileen"))
+
+
+def tilting_with_a_hand(swing):
+    return scene((sitter("Eileen", "hand" if swing > 0.5 else None), 320, 240, 1, 20 * swing))
+
+
+def shaking_the_head(swing):
+    return scene((turned("Eileen", 3 * round(10 * swing)), 320 + 15 * swing, 240, 1, 0))
+
+
+def counted(kind, method):
+    return patch.object(kind, method, autospec=True, side_effect=getattr(kind, method))
+
+
+@pytest.mark.parametrize(
+    ("acting", "most_meshes"), [(sitting, 2), (tilting_with_a_hand, 6), (shaking_the_head, 6)]
+)
+def test_every_frame_is_read_and_few_need_a_network(knowing, acting, most_meshes):
+    camera = Camera(knowing("Eileen"), RATE)
+    clip = [acting(swing) for swing in np.sin(np.linspace(0, 4 * np.pi, RATE * SECONDS))]
+    camera.show(clip)
+    with (
+        counted(Mesh, "__call__") as mesh,
+        counted(Detector, "__call__") as detector,
+        counted(Reader, "read") as read,
+    ):
+        assert always(camera.show(clip), "Eileen")
+    assert len(clip) <= read.call_count < 1.1 * len(clip)
+    assert mesh.call_count <= most_meshes
+    assert detector.call_count <= 2 * SECONDS
