@@ -14,7 +14,7 @@ from occcam.results import Array
 
 _BLUR = 0.8  # points; it widens the reach to a quarter of the distance between the eyes
 _ALIKE = 0.04  # the squared change below which a point looks as it did
-_OUTLIER = 0.1  # and at which it pulls a quarter as hard, for it may be a hand
+_NOISE = 0.01  # and which a camera makes by itself
 _EDGE_ON = 0.3  # a surface that faces the camera less than this is taken to face it this much
 _STIFFNESS = 0.02 * np.diag([1, 1, 1, 1, 1, 1, 0, 0]).astype(np.float32)  # only shifts are free
 
@@ -53,7 +53,9 @@ class Follower:
         slopes = slopes.reshape(2, -1)
         slopes -= stretch * (turn @ slopes)
         shown = np.minimum(np.maximum(facing, 0), 1)
-        nudge = self._solve(slopes, change, shown * _OUTLIER / (_OUTLIER + errors))
+        # A point that changed much more than the steadiest quarter may be under a hand.
+        usual = _NOISE + np.sort(errors)[len(errors) // 4]
+        nudge = self._solve(slopes, change, shown * usual / (usual + errors))
         return Step(nudge, float(shown @ (errors < _ALIKE) / shown.sum()))
 
     def _blurred(self, edges: Array) -> Array:

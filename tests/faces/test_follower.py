@@ -59,13 +59,13 @@ def test_a_face_is_followed_through_a_shift_a_lean_and_a_tilt(
     assert alike > 0.7
 
 
-@settings(max_examples=20)
-@given(name=NAMES, seed=st.integers(0, 5))
-def test_a_hand_does_not_drag_the_alignment(name, seed):
+@settings(max_examples=30)
+@given(name=NAMES, wearing=st.sampled_from(["hand", "mask", "sunglasses"]), seed=st.integers(0, 5))
+def test_an_occluder_does_not_drag_the_alignment(name, wearing, seed):
     _, start = anchor(name)
-    placement, alike = follow(start, seated(sitter(name, "hand", seed)), start.placement)
+    placement, alike = follow(start, seated(sitter(name, wearing, seed)), start.placement)
     assert length(nudge_between(placement, start.placement)) < 1
-    assert 0.3 < alike < 0.95
+    assert 0.15 < alike < 0.95
 
 
 @pytest.mark.parametrize("name", ["Grace", "Eileen", "Al"])
