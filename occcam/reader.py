@@ -42,13 +42,10 @@ class Reader:
     def place(self, pixels: Pixels, face: Landmarks) -> View:
         """By the mesh, corrected by what the pixels show: occluders pull a mesh askew."""
         view = self.view(pixels, self.aligner.place(face))
-        for stage in range(len(self.model.sight.refiners)):
-            view = self.view(pixels, nudged(view.placement, self.correction(view, stage)))
+        for refiner in self.model.sight.refiners:
+            nudge = affine(view.rows[..., :OUTLINE_AXES], refiner)
+            view = self.view(pixels, nudged(view.placement, nudge))
         return view
-
-    def correction(self, view: View, stage: int = -1) -> Array:
-        """The nudge that would align the view better. Later stages make finer ones."""
-        return affine(view.rows[..., :OUTLINE_AXES], self.model.sight.refiners[stage])
 
     def read(self, view: View) -> Reading:
         sight = self.model.sight

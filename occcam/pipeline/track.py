@@ -68,10 +68,12 @@ class Track:
         alone = (
             chosen(found.scores(gallery.model).levelled(), self._error_rate) if nameable else None
         )
-        if alone is not None:  # no chair looks like somebody
-            position.confirmed = frame.time
         self._judged = frame.time if nameable else self._judged
         self._check_continuity(probe, alone, seconds)
+        doubted = bool(self._continuity and self._continuity.drifting)
+        position.learn(
+            frame.time, probe.signature.seen, recognised=alone is not None, doubted=doubted
+        )
         if gallery.people:
             named = self._person is not None
             worth = max(1 - probe.turn, 0.2) if nameable else 0
@@ -102,7 +104,7 @@ class Track:
         if position.mesh(frame):
             return self._read(position.view)
         if position.followed and not continuity.slipped(
-            self._read(position.followed)[1], broken=position.broken
+            self._read(position.followed.view)[1], broken=position.broken
         ):
             continuity.realign(probe)
         return reading, probe

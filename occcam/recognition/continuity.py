@@ -20,6 +20,11 @@ class Continuity:
         self._recent, self._lasting = _Memory(first), _Memory(first)
         self._drifting = 0.0
 
+    @property
+    def drifting(self) -> bool:
+        """Whether the name is on its way to lapsing, with time left to align the face afresh."""
+        return self._drifting > _DRIFT / 5
+
     def slipped(self, now: Probe, *, broken: bool) -> bool:
         """Whether the face has changed so much that its alignment is in doubt."""
         return self._jumped(now, _SLIPPED, broken=broken)

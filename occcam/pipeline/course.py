@@ -1,0 +1,77 @@
+"""One face's course between meshes: where it is expected, and where its edges then put it."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from occcam.faces.alignment import carried, length, nudged
+from occcam.faces.landmarks import Landmarks
+from occcam.reader import Reader, View
+from occcam.results import Array, Frame
+
+_COASTING = 0.25  # seconds for which a face is expected to go on as it was moving
+_SAME_POSE = 10  # degrees
+# Aligned pixels by which each try at a frame may be off. A quick face is blurred anyway.
+_TOLERANCES = 1, 2, 2
+_LOST = 0.15  # the share of a face that must look as it did
+
+
+@dataclass
+class Anchor:
+    """The face when the mesh last saw it in one pose."""
+
+    face: Landmarks
+    view: View
+    seen: float = 1.0
+    """How much of it was visible."""
+
+
+class Followed(NamedTuple):
+    face: Landmarks
+    view: View
+    anchor: Anchor
+    alike: float
+
+
+class _Moment(NamedTuple):
+    placement: Array
+    time: float
+
+
+class Course:
+    """Every frame is measured against one that the mesh saw, so errors do not add up."""
+
+    def __init__(self, reader: Reader, first: Anchor, time: float) -> None:
+        self._reader, self._anchors = reader, [first]
+        self._before = self._now = _Moment(first.view.placement, time)
+
+    def anchor(self, latest: Anchor, time: float) -> None:
+        others = (each for each in self._anchors if _turn(each.face, latest.face) > _SAME_POSE)
+        self._anchors = [*others, latest]
+        self._now = _Moment(latest.view.placement, time)
+
+    def follow(self, frame: Frame, last: Landmarks) -> Followed | None:
+        """The face in the next frame, unless it got away."""
+        anchor = min(self._anchors, key=lambda each: _turn(each.face, last))
+        placement, self._before = self._expected(frame.time), self._now
+        for tolerance in _TOLERANCES:
+            view = self._reader.view(frame.pixels, placement)
+            nudge, alike = self._reader.follower.step(anchor.view.edges, view.edges, placement)
+            placement = nudged(placement, nudge)
+            if there := length(nudge) < tolerance:
+                break
+        if not there or alike < _LOST:
+            return None
+        self._now = _Moment(placement, frame.time)
+        return Followed(carried(anchor.face, anchor.view.placement, placement), view, anchor, alike)
+
+    def _expected(self, time: float) -> Array:
+        (before, then), (placement, now) = self._before, self._now
+        steps = min((time - now) / (now - then), 2) if now > then else 0
+        momentum = math.exp((now - time) / _COASTING)
+        expected: Array = placement + steps * momentum * (placement - before)
+        return expected
+
+
+def _turn(one: Landmarks, other: Landmarks) -> float:
+    return math.dist(one.pose, other.pose)
