@@ -1,5 +1,7 @@
 """Where one face is from frame to frame: by the mesh when it must be, else by its own edges."""
 
+import math
+
 from occcam.faces.finder import GONE, SURE, Finder
 from occcam.faces.landmarks import Landmarks
 from occcam.pipeline.course import Anchor, Course, Followed
@@ -8,6 +10,7 @@ from occcam.results import Frame
 
 # The more of a face that looks as the mesh saw it, the longer the mesh can wait: (share, seconds).
 _PATIENCE = ((0.7, 2.0), (0.5, 1.0), (0.3, 0.6), (0, 0.3))
+_RECOGNISED = 3  # times as long while one frame is enough for a name: that is aligned well enough
 _IN_DOUBT = 0.2  # seconds that it can wait while the face is unlike itself
 _CLEARER = 0.2  # of a face; an occluder pulls the mesh askew, so the clearer anchor is the better
 _HOLDING = 0.45  # while this share of what is still visible looks the same
@@ -26,7 +29,7 @@ class Position:
         self._latest = Anchor(face, self.view)
         self._course = Course(reader, self._latest, frame.time)
         self._tried, self._meshed, self._confirmed = frame, frame.time, frame.time
-        self._seen, self._doubted = 1.0, False
+        self._seen, self._recognised, self._doubted = 1.0, -math.inf, False
 
     def advance(self, frame: Frame) -> bool:
         """Move to where the face is in this frame, and tell whether it is still there."""
@@ -38,6 +41,8 @@ class Position:
         alike /= 1 + min(max(uncovered, -0.6), 0)  # what is newly hidden cannot look the same
         patience = next(seconds for least, seconds in _PATIENCE if alike >= least)
         waited = frame.time - self._meshed
+        if frame.time - self._recognised < patience:
+            patience *= _RECOGNISED
         if uncovered > _CLEARER or (self._doubted and waited >= _IN_DOUBT):
             return self.mesh(frame)
         if waited < patience:
@@ -52,7 +57,7 @@ class Position:
         if self.view is self._latest.view:
             self._latest.seen = seen
         if recognised:  # no chair looks like somebody
-            self._confirmed = time
+            self._confirmed = self._recognised = time
 
     def mesh(self, frame: Frame) -> bool:
         """Align this frame by the mesh, unless that was tried, and tell whether it found a face."""
