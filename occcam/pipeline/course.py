@@ -10,7 +10,7 @@ from occcam.reader import Reader, View
 from occcam.results import Array, Frame
 
 _COASTING = 0.25  # seconds for which a face is expected to go on as it was moving
-_SAME_POSE = 10  # degrees
+_SAME_POSE, _NEW_POSE = 10, 20  # degrees from an anchor
 # Aligned pixels by which each try at a frame may be off. A quick face is blurred anyway.
 _TOLERANCES = 1, 2, 2
 _LOST = 0.15  # the share of a face that must look as it did
@@ -49,6 +49,10 @@ class Course:
         others = (each for each in self._anchors if _turn(each.face, latest.face) > _SAME_POSE)
         self._anchors = [*others, latest]
         self._now = _Moment(latest.view.placement, time)
+
+    def knows(self, face: Landmarks) -> bool:
+        """Whether an anchor is near this pose. One that is far from it would distort the face."""
+        return any(_turn(each.face, face) < _NEW_POSE for each in self._anchors)
 
     def follow(self, frame: Frame, last: Landmarks) -> Followed | None:
         """The face in the next frame, unless it got away."""

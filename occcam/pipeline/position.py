@@ -37,6 +37,8 @@ class Position:
         if not self.followed:
             return self.mesh(frame)
         self.face, self.view, anchor, alike = self.followed
+        if not self._course.knows(self.face):
+            return self.mesh(frame)
         uncovered = self._seen - anchor.seen
         alike /= 1 + min(max(uncovered, -0.6), 0)  # what is newly hidden cannot look the same
         patience = next(seconds for least, seconds in _PATIENCE if alike >= least)
