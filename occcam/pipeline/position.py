@@ -10,10 +10,11 @@ from occcam.results import Frame
 
 # The more of a face that looks as the mesh saw it, the longer the mesh can wait: (share, seconds).
 _PATIENCE = ((0.7, 2.0), (0.5, 1.0), (0.3, 0.6), (0, 0.3))
-_RECOGNISED = 3  # times as long while one frame is enough for a name: that is aligned well enough
+_WELL_ALIGNED = 3  # times as long while single frames are enough for a name
 _IN_DOUBT = 0.2  # seconds that it can wait while the face is unlike itself
-_CLEARER = 0.2  # of a face; an occluder pulls the mesh askew, so the clearer anchor is the better
-_HOLDING = 0.45  # while this share of what is still visible looks the same
+# An occluder pulls the mesh askew, so an anchor that shows this much more of the face is better,
+_CLEARER = 0.2
+_HOLDING = 0.45  # for as long as this share of what is still visible looks the same.
 # The mesh will cling to a chair or a sleeve, so a face is confirmed this often, or given up.
 _CONFIRM, _GIVE_UP = 1.0, 2.5
 
@@ -37,19 +38,13 @@ class Position:
         if not self.followed:
             return self.mesh(frame)
         self.face, self.view, anchor, alike = self.followed
-        if not self._course.knows(self.face):
+        newly_hidden = anchor.seen - self._seen
+        if newly_hidden < -_CLEARER or not self._course.knows(self.face):
             return self.mesh(frame)
-        uncovered = self._seen - anchor.seen
-        alike /= 1 + min(max(uncovered, -0.6), 0)  # what is newly hidden cannot look the same
-        patience = next(seconds for least, seconds in _PATIENCE if alike >= least)
-        waited = frame.time - self._meshed
-        if frame.time - self._recognised < patience:
-            patience *= _RECOGNISED
-        if uncovered > _CLEARER or (self._doubted and waited >= _IN_DOUBT):
-            return self.mesh(frame)
-        if waited < patience:
+        alike /= 1 - min(max(newly_hidden, 0), 0.6)  # that part cannot look the same
+        if frame.time - self._meshed < self._patience(frame.time, alike):
             return True
-        if uncovered < -_CLEARER and alike >= _HOLDING:
+        if newly_hidden > _CLEARER and alike >= _HOLDING and not self._doubted:
             return self._fit(frame) is not None
         return self.mesh(frame)
 
@@ -71,6 +66,12 @@ class Position:
             self._latest = Anchor(face, self.view)
             self._course.anchor(self._latest, frame.time)
         return face is not None
+
+    def _patience(self, now: float, alike: float) -> float:
+        if self._doubted:
+            return _IN_DOUBT
+        seconds = next(seconds for least, seconds in _PATIENCE if alike >= least)
+        return _WELL_ALIGNED * seconds if now - self._recognised < seconds else seconds
 
     def _fit(self, frame: Frame) -> Landmarks | None:
         face = self._finder.refit(frame.pixels, self.face)

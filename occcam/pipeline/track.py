@@ -70,9 +70,11 @@ class Track:
         )
         self._judged = frame.time if nameable else self._judged
         self._check_continuity(probe, alone, seconds)
-        doubted = bool(self._continuity and self._continuity.drifting)
         position.learn(
-            frame.time, probe.signature.seen, recognised=alone is not None, doubted=doubted
+            frame.time,
+            probe.signature.seen,
+            recognised=alone is not None,
+            doubted=bool(self._continuity and self._continuity.drifting),
         )
         if gallery.people:
             named = self._person is not None
@@ -103,10 +105,10 @@ class Track:
             return reading, probe
         if position.mesh(frame):
             return self._read(position.view)
-        if position.followed and not continuity.slipped(
-            self._read(position.followed.view)[1], broken=position.broken
-        ):
-            continuity.realign(probe)
+        if position.followed:
+            _, as_followed = self._read(position.followed.view)
+            if not continuity.slipped(as_followed, broken=position.broken):
+                continuity.realign(probe)
         return reading, probe
 
     def _read(self, view: View) -> tuple[Reading, Probe]:

@@ -75,6 +75,19 @@ def test_a_name_survives_an_occluder_going_on_and_off(watching, name, wearing):
     assert during[SOON][0].occluded > 0.1 and after[SOON][0].covered == ()
 
 
+@pytest.mark.parametrize("name", ["Eileen", "Grace"])
+def test_the_bare_face_sets_the_alignment_before_or_after_a_hand(knowing, name):
+    def grids(first, then):
+        frames = Camera(knowing()).show(
+            hold(seated(sitter(name, first)), 1) + hold(seated(sitter(name, then)), 5)
+        )
+        return np.array([face.grid for (face,) in frames[RATE + SOON :]])
+
+    bare = grids(None, None)
+    for clip in (None, "hand"), ("hand", None):
+        assert np.linalg.norm(grids(*clip) - bare, axis=-1).mean(axis=(1, 2)).max() < 1
+
+
 def test_a_name_survives_tilting_and_leaning(watching):
     camera, before = watching("Eileen")
     frames = camera.show(
