@@ -54,16 +54,17 @@ class Aligner:
 
     def warp(self, pixels: Pixels, placement: Array) -> Pixels:
         step = math.hypot(*placement[1].tolist()) / UNIT
-        if step > 1.6:  # sampling a large face so sparsely would alias
-            pixels, placement = self._reduced(pixels, placement, 1 / max(2, step / 1.2))
+        while step > 1.6:  # sampling a large face so sparsely would alias
+            pixels, placement = self._halved(pixels, placement)
+            step /= 2
         x, y = (placement.T[:, None] @ self._surface).reshape(2, HEIGHT, WIDTH)
         return cv2.remap(pixels, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
-    def _reduced(self, pixels: Pixels, placement: Array, scale: float) -> tuple[Pixels, Array]:
+    def _halved(self, pixels: Pixels, placement: Array) -> tuple[Pixels, Array]:
         x, y, width, height = cv2.boundingRect(self.grid(placement).reshape(-1, 2))
         left, right = _span(x, width, pixels.shape[1])
         top, bottom = _span(y, height, pixels.shape[0])
-        small = shrink(pixels[top:bottom, left:right], scale)
+        small = shrink(pixels[top:bottom, left:right], 0.5)
         across, down = small.shape[1] / (right - left), small.shape[0] / (bottom - top)
         in_small = placement * np.array([across, down], np.float32)
         in_small[3] += (0.5 - left) * across - 0.5, (0.5 - top) * down - 0.5
@@ -115,9 +116,9 @@ def _in_space(placement: Array) -> Array:
 
 
 def _span(start: int, size: int, limit: int) -> tuple[int, int]:
-    """The ends of a stretch with a small margin, inside the picture and never empty."""
-    low = min(max(start - size // 16, 0), limit - 1)
-    return low, min(max(start + size * 17 // 16, low + 1), limit)
+    """The ends of a stretch with a margin, inside the picture. An even one halves much quicker."""
+    low = min(max(start - 2, 0), limit - 1)
+    return low, low + max(min(start + size + 3 - low, limit - low) // 2 * 2, 1)
 
 
 def _homogeneous(points: Array) -> Array:

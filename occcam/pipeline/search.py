@@ -17,6 +17,7 @@ _GLANCE = 0.15  # seconds between comparisons of the scene with its last search
 _ROUTINE = 2.0  # seconds between searches where nothing new has changed
 _RESTLESS = 6.0  # seconds for which more change in one place is nothing new
 _THUMB_WIDTH = 96
+_SWEEP = np.ones((7, 7), np.uint8)  # the size of that place, since an edge that sways goes further
 _CHANGE = 14  # grey levels
 _SMALL_FACE = 20**2  # pixels of the frame that must change
 _LARGE_FACE = 0.05  # the share of the scene that must change for the near detector
@@ -72,7 +73,7 @@ class Search:
         if not due:
             return []
         self._scene = scene
-        self._stirred[cv2.dilate(changed.view(np.uint8), np.ones((3, 3))) > 0] = now
+        self._stirred[cv2.dilate(changed.view(np.uint8), _SWEEP) > 0] = now
         found = [face for window in due for face in self._finder.detect(pixels, window, near=False)]
         if routine or not followed or news.mean() > _LARGE_FACE:
             found += self._finder.detect(pixels, self._windows[0], near=True)
