@@ -15,6 +15,7 @@ import sys
 import tempfile
 import time
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
@@ -74,14 +75,16 @@ def to_and_fro(path, size_wh=None):
     return frames + frames[::-1]
 
 
-def at_desk(picture, *, restless):
+def at_desk(picture, *, restless, size_wh=(640, 480)):
     """Twenty seconds of a portrait that sways; if restless it tilts, and a hand comes and goes."""
     handed = [dress(picture, "hand", seed) for seed in range(4)]
+    zoom = size_wh[1] / 480
     for index in range(600):
         phase = 2 * np.pi * index / 600
         shown = handed[index // 150] if restless and index % 150 > 90 else picture
         tilt = (22 if restless else 2) * np.sin(5 * phase)
-        yield scene((shown, 320 + 2 * tilt, 260 + 4 * np.sin(7 * phase), 0.8, tilt))
+        x, y = size_wh[0] / 2 + zoom * 2 * tilt, zoom * (260 + 4 * np.sin(7 * phase))
+        yield scene((shown, x, y, 0.8 * zoom, tilt), size_wh=size_wh)
 
 
 def encoded(path, frames, count, rate=30):
@@ -119,11 +122,14 @@ def clips(data):
     )
     man, woman = (video / f"head-pose-face-detection-{each}.gif" for each in ("male", "female"))
     cases = {
-        "Sitting still, 640x480": (lambda: list(at_desk(selfie, restless=False)), enrolled),
-        "Tilting, with a drawn hand, 640x480": (
-            lambda: list(at_desk(selfie, restless=True)),
-            enrolled,
-        ),
+        "Sitting still, 640x480": (partial(at_desk, selfie, restless=False), enrolled),
+        **{
+            f"Tilting, with a drawn hand, {width}x{height}": (
+                partial(at_desk, selfie, restless=True, size_wh=(width, height)),
+                enrolled,
+            )
+            for width, height in ((640, 480), (320, 240), (1280, 720))
+        },
         "Signing, hand over the mouth, 640x480": (
             lambda: to_and_fro(video / "bird.mkv"),
             ("--source", video / "please.mkv"),
@@ -146,7 +152,7 @@ def clips(data):
     for label, (make, source, *rate) in cases.items():
         with new_home(data, verifier=True) as home:
             cost(OCCCAM, "enroll", "Subject", *source)
-            frames = make()
+            frames = list(make())
             short, some, long = (
                 encoded(home / f"{count}.mp4", frames, count, *rate)
                 for count in (START_UP_FRAMES, PEER_FRAMES, FRAMES)

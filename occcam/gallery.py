@@ -65,6 +65,7 @@ class Gallery:
         }
         self._aligned: dict[str, Pixels | None] = {}
         self.people, self.templates, self._version = people, templates, version
+        self._shelf = templates
         return True
 
     def enroll(
@@ -86,11 +87,7 @@ class Gallery:
             )
         _, jpeg = cv2.imencode(".jpg", portrait, [cv2.IMWRITE_JPEG_QUALITY, 95])
         self._store.add_person(name, jpeg.tobytes(), entries, replace=replace)
-        # Known at once, so that a folder's next picture is checked against it without a reload.
-        others = [index for index, person in enumerate(self.people) if person.name != name]
-        kept = self.templates if len(others) == len(self.people) else self.templates[others]
-        self.people = [*(self.people[index] for index in others), self._store.person(name)]
-        self.templates = np.vstack([kept, probe.template])
+        self._know(self._store.person(name), probe.template)
 
     def aligned(self, name: str) -> Pixels | None:
         """The enrolled face as the model sees it; none if the person has just gone."""
@@ -125,6 +122,16 @@ class Gallery:
     @property
     def _embedding_key(self) -> str:
         return f"{self._model_hash}+sface"
+
+    def _know(self, person: Person, template: Array) -> None:
+        """At once, so that a folder's next picture is checked against it without a reload."""
+        ids = [each.id for each in self.people]
+        index = ids.index(person.id) if person.id in ids else len(ids)
+        if index == len(self._shelf):  # doubling, or a large folder would be copied over and over
+            self._shelf = np.resize(self._shelf, (2 * index + 1, len(template)))
+        self._shelf[index] = template
+        self.people = [*self.people[:index], person, *self.people[index + 1 :]]
+        self.templates = self._shelf[: len(self.people)]
 
     def _refuse_double(self, name: str, probe: Probe) -> None:
         scores = match(self.model, probe, self.templates).scores(self.model).levelled()

@@ -34,8 +34,8 @@ class Reader:
         self.aligner = Aligner(model.sight.shape)
         self.follower = Follower(self.aligner, *features.EDGE_MAP)
 
-    def view(self, pixels: Pixels, placement: Array) -> View:
-        aligned = self.aligner.warp(pixels, placement)
+    def view(self, pixels: Pixels, placement: Array, *, rough: bool = False) -> View:
+        aligned = self.aligner.warp(pixels, placement, rough=rough)
         edges = features.edges(aligned)
         return View(placement, aligned, edges, self.model.sight.edges(edges))
 

@@ -2,6 +2,7 @@
 
 import io
 import time
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -144,11 +145,18 @@ class Live:
 
 def decode(jpeg: bytes, name: str) -> Pixels | None:
     """None for a damaged frame, of which OpenCV would return a part."""
-    if jpeg.rfind(b"\xff\xd9") <= jpeg.rfind(b"\xff\xda"):  # no end after the last scan
+    scan = jpeg.rfind(b"\xff\xda")
+    if jpeg.rfind(b"\xff\xd9") <= scan:  # no end after the last scan
         return None
     try:
-        size_wh = JpegImagePlugin.JpegImageFile(io.BytesIO(jpeg)).size
+        size_wh = _size_in(jpeg[: scan + 2 + int.from_bytes(jpeg[scan + 2 : scan + 4])])
     except (SyntaxError, OSError, ValueError):
         return None
     native.check_size(size_wh, name, Lost)
     return cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
+
+
+@lru_cache(maxsize=1)
+def _size_in(header: bytes) -> tuple[int, int]:
+    """Most cameras give every frame the same header, which costs half as much as the rest."""
+    return JpegImagePlugin.JpegImageFile(io.BytesIO(header)).size

@@ -21,11 +21,11 @@ logger = logging.getLogger(__name__)
 
 class Recorder:
     def __init__(self, store: Store, settings: Settings, *, live: bool, frames: bool) -> None:
-        self._store, self._frames = store, frames
+        self._gallery, self._frames = Gallery(store), frames
         self.analyst = Analyst(
-            Gallery(store), settings.error_rate, live=live, on_refresh=self._know_people
+            self._gallery, settings.error_rate, live=live, on_refresh=self._know_people
         )
-        self._version, people = store.gallery_version(), store.people()
+        self._people = people = self._gallery.people
         if not people:
             logger.warning("nobody is enrolled, so nobody is named; run `occcam enroll NAME`")
         elif settings.owner and all(names.key(settings.owner) != names.key(p.name) for p in people):
@@ -62,9 +62,9 @@ class Recorder:
         return update.events
 
     def _know_people(self) -> None:
-        if (version := self._store.gallery_version()) != self._version:
-            self.presence.know(self._store.people())
-            self._version = version
+        if self._people is not self._gallery.people:
+            self._people = self._gallery.people
+            self.presence.know(self._people)
 
 
 @contextmanager

@@ -52,19 +52,21 @@ class Aligner:
         grid: Array = self._nodes @ placement
         return grid
 
-    def warp(self, pixels: Pixels, placement: Array) -> Pixels:
+    def warp(self, pixels: Pixels, placement: Array, *, rough: bool = False) -> Pixels:
+        """With `rough` a large face is only halved, which is much quicker and a little noisier."""
         step = math.hypot(*placement[1].tolist()) / UNIT
         while step > 1.6:  # sampling a large face so sparsely would alias
-            pixels, placement = self._halved(pixels, placement)
-            step /= 2
+            scale = 0.5 if rough else 1 / max(2, step / 1.2)
+            pixels, placement = self._reduced(pixels, placement, scale)
+            step *= scale
         x, y = (placement.T[:, None] @ self._surface).reshape(2, HEIGHT, WIDTH)
         return cv2.remap(pixels, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
-    def _halved(self, pixels: Pixels, placement: Array) -> tuple[Pixels, Array]:
+    def _reduced(self, pixels: Pixels, placement: Array, scale: float) -> tuple[Pixels, Array]:
         x, y, width, height = cv2.boundingRect(self.grid(placement).reshape(-1, 2))
         left, right = _span(x, width, pixels.shape[1])
         top, bottom = _span(y, height, pixels.shape[0])
-        small = shrink(pixels[top:bottom, left:right], 0.5)
+        small = shrink(pixels[top:bottom, left:right], scale)
         across, down = small.shape[1] / (right - left), small.shape[0] / (bottom - top)
         in_small = placement * np.array([across, down], np.float32)
         in_small[3] += (0.5 - left) * across - 0.5, (0.5 - top) * down - 0.5
@@ -116,9 +118,9 @@ def _in_space(placement: Array) -> Array:
 
 
 def _span(start: int, size: int, limit: int) -> tuple[int, int]:
-    """The ends of a stretch with a margin, inside the picture. An even one halves much quicker."""
-    low = min(max(start - 2, 0), limit - 1)
-    return low, low + max(min(start + size + 3 - low, limit - low) // 2 * 2, 1)
+    """The ends of a stretch with a small margin, inside the picture and never empty."""
+    low = min(max(start - size // 16, 0), limit - 1)
+    return low, min(max(start + size * 17 // 16, low + 1), limit)
 
 
 def _homogeneous(points: Array) -> Array:

@@ -18,12 +18,10 @@ def shrink(pixels: Pixels, scale: float) -> Pixels:
     return pixels
 
 
-def cut(
-    pixels: Pixels, to_picture: Array, size_wh: tuple[int, int], *, rough: bool = False
-) -> Pixels:
+def cut(pixels: Pixels, to_picture: Array, size_wh: tuple[int, int]) -> Pixels:
     """The view of `size_wh` that the similarity `to_picture` (2 x 3) lays on the picture."""
     step = math.hypot(to_picture[0, 0], to_picture[1, 0])
-    factor = 4 if step > (7 if rough else 3.5) else 2 if step > 1.5 else 1
+    factor = 4 if step > 3.5 else 2 if step > 1.5 else 1
     edge = (1 - factor) / 2
     view = cv2.warpAffine(
         pixels,

@@ -15,6 +15,7 @@ from occcam.results import Array, Box, Frame, Pixels
 
 _GLANCE = 0.15  # seconds between comparisons of the scene with its last search
 _ROUTINE = 2.0  # seconds between searches where nothing new has changed
+_IDLE = 10.0  # and where nothing at all has for a while
 _RESTLESS = 6.0  # seconds for which more change in one place is nothing new
 _THUMB_WIDTH = 96
 _SWEEP = np.ones((7, 7), np.uint8)  # the size of that place, since an edge that sways goes further
@@ -42,6 +43,7 @@ class Search:
         self._scene = self._thumbnail(first)
         self._stirred = np.full(self._scene.shape, -math.inf)
         self._lookalikes: list[_Lookalike] = []
+        self._lively = -math.inf
         self.hurry()
 
     def hurry(self) -> None:
@@ -54,16 +56,19 @@ class Search:
         now, pixels = frame.time, frame.pixels
         if now < self._glanced + _GLANCE:
             return []
-        self._glanced = now
         scene = self._thumbnail(pixels)
         changed = cv2.absdiff(scene, self._scene) > _CHANGE
+        if self._glanced == -math.inf or np.count_nonzero(changed) >= self._least:
+            self._lively = now
+        self._glanced = now
         news = self._unexplained(changed, followed, now) if followed else changed
         due = [
             each
             for each in self._windows
             if np.count_nonzero(news[self._in_thumbnail(each)]) >= self._least
         ]
-        if routine := now > self._routine + _ROUTINE:
+        wait = _IDLE if now > self._lively + _RESTLESS else _ROUTINE
+        if routine := now > self._routine + wait:
             everywhere, self._routine = self._routine == -math.inf, now
             whole, *tiles = self._windows
             due = [

@@ -9,6 +9,7 @@ from support import scene
 
 from occcam.faces.networks import Detector, Mesh
 from occcam.reader import Reader
+from occcam.results import Frame
 
 RATE, SECONDS = 30, 4
 
@@ -45,3 +46,11 @@ def test_every_frame_is_read_and_few_need_a_network(knowing, acting, most_meshes
     assert len(clip) <= read.call_count < 1.1 * len(clip)
     assert mesh.call_count <= most_meshes
     assert detector.call_count <= 2 * SECONDS
+
+
+def test_an_empty_room_is_seldom_searched_and_a_newcomer_found_at_once(knowing):
+    pipeline, room = knowing("Eileen"), scene()
+    with counted(Detector, "__call__") as detector:
+        assert always([pipeline.analyse(Frame(room, tick / 4)) for tick in range(4 * 60)])
+    assert detector.call_count <= 20
+    assert len(pipeline.analyse(Frame(sitting(0), 60))) == 1

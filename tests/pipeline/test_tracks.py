@@ -244,6 +244,16 @@ def test_a_face_that_darts_about_and_out_of_the_frame_is_found_again(watching, s
     assert always(camera.show(hold(seated(sitter("Eileen")), 1))[SOON:], "Eileen")
 
 
+@pytest.mark.parametrize("step", [6, 15, 35])
+def test_one_who_walks_in_behind_the_owner_is_soon_found(watching, step):
+    camera, _ = watching("Eileen")
+    owner = sitter("Eileen"), 320, 240, 1, 0
+    camera.show(hold(scene(owner), 2.6))
+    camera.show(scene((sitter("Grace"), x, 150, 0.5, 0), owner) for x in range(-70, 70, step))
+    frames = camera.show(hold(scene((sitter("Grace"), 70, 150, 0.5, 0), owner), 0.5))
+    assert always(frames[-1:], None, "Eileen")
+
+
 def test_a_face_that_has_left_is_gone_at_once(watching):
     camera, _ = watching("Eileen")
     assert always(camera.show(hold(scene(), 1)))
