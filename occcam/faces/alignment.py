@@ -14,6 +14,7 @@ WIDTH, HEIGHT = 96, 112
 _EYES_APART, _EYE_ROW = 40, 38
 UNIT = 30
 """Aligned pixels. It brings all of a placement's numbers to a like size."""
+_SPARSE = 1.6  # pixels of the picture to one aligned pixel, beyond which sampling would alias
 _SPREAD = np.array([[0.7], [0.9], [0.25], [1]])  # of a face's x, y and depth in units, and 1
 
 
@@ -55,18 +56,20 @@ class Aligner:
     def warp(self, pixels: Pixels, placement: Array, *, rough: bool = False) -> Pixels:
         """With `rough` a large face is only halved, which is much quicker and a little noisier."""
         step = math.hypot(*placement[1].tolist()) / UNIT
-        while step > 1.6:  # sampling a large face so sparsely would alias
-            scale = 0.5 if rough else 1 / max(2, step / 1.2)
-            pixels, placement = self._reduced(pixels, placement, scale)
-            step *= scale
+        if step > _SPARSE:
+            pixels, placement = self._reduced(pixels, placement, step, rough=rough)
         x, y = (placement.T[:, None] @ self._surface).reshape(2, HEIGHT, WIDTH)
         return cv2.remap(pixels, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
-    def _reduced(self, pixels: Pixels, placement: Array, scale: float) -> tuple[Pixels, Array]:
+    def _reduced(
+        self, pixels: Pixels, placement: Array, step: float, *, rough: bool
+    ) -> tuple[Pixels, Array]:
+        factor = 2 ** math.ceil(math.log2(step / _SPARSE)) if rough else max(2, step / 1.2)
+        multiple = int(factor) if rough else 1  # exact halving is twice as quick
         x, y, width, height = cv2.boundingRect(self.grid(placement).reshape(-1, 2))
-        left, right = _span(x, width, pixels.shape[1])
-        top, bottom = _span(y, height, pixels.shape[0])
-        small = shrink(pixels[top:bottom, left:right], scale)
+        left, right = _span(x, width, pixels.shape[1], multiple)
+        top, bottom = _span(y, height, pixels.shape[0], multiple)
+        small = shrink(pixels[top:bottom, left:right], 1 / factor)
         across, down = small.shape[1] / (right - left), small.shape[0] / (bottom - top)
         in_small = placement * np.array([across, down], np.float32)
         in_small[3] += (0.5 - left) * across - 0.5, (0.5 - top) * down - 0.5
@@ -117,10 +120,11 @@ def _in_space(placement: Array) -> Array:
     return np.array([[a, d, p, 0], [b, e, q, 0], [c, f, r, 0], [x, y, 0, 1]])
 
 
-def _span(start: int, size: int, limit: int) -> tuple[int, int]:
+def _span(start: int, size: int, limit: int, multiple: int) -> tuple[int, int]:
     """The ends of a stretch with a small margin, inside the picture and never empty."""
     low = min(max(start - size // 16, 0), limit - 1)
-    return low, min(max(start + size * 17 // 16, low + 1), limit)
+    length = min(start + size * 17 // 16, limit) - low
+    return low, low + max(length - length % multiple, 1)
 
 
 def _homogeneous(points: Array) -> Array:
