@@ -128,7 +128,7 @@ def clips(data):
                 partial(at_desk, selfie, restless=True, size_wh=(width, height)),
                 enrolled,
             )
-            for width, height in ((640, 480), (320, 240), (1280, 720))
+            for width, height in ((640, 480), (320, 240), (1280, 720), (1920, 1080))
         },
         "Signing, hand over the mouth, 640x480": (
             lambda: to_and_fro(video / "bird.mkv"),

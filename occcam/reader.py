@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from occcam.faces.alignment import Aligner, nudged
 from occcam.faces.follower import Follower
 from occcam.faces.landmarks import Landmarks, five_points
@@ -9,7 +11,7 @@ from occcam.faces.resampling import cut, fit_similarity
 from occcam.recognition import features, verifier
 from occcam.recognition.model import OUTLINE_AXES, Model, affine, look
 from occcam.recognition.scoring import Probe, circumstances
-from occcam.results import Array, Pixels
+from occcam.results import Array, Frame, Pixels
 
 
 class View(NamedTuple):
@@ -34,10 +36,16 @@ class Reader:
         self.aligner = Aligner(model.sight.shape)
         self.follower = Follower(self.aligner, *features.EDGE_MAP)
 
-    def view(self, pixels: Pixels, placement: Array, *, rough: bool = False) -> View:
-        aligned = self.aligner.warp(pixels, placement, rough=rough)
-        edges = features.edges(aligned)
-        return View(placement, aligned, edges, self.model.sight.edges(edges))
+    def view(self, pixels: Pixels, placement: Array) -> View:
+        return self._measured(placement, self.aligner.warp(pixels, placement))
+
+    def glimpse(self, frame: Frame, placement: Array) -> View:
+        """A quicker and slightly noisier view, for the frames in which a face is only followed."""
+
+        def warp(channels: Array, scale: tuple[float, float]) -> Array:
+            return self.aligner.warp(channels, placement * np.array(scale, np.float32), rough=True)
+
+        return self._measured(placement, frame.resampled(warp))
 
     def place(self, pixels: Pixels, face: Landmarks) -> View:
         """By the mesh, corrected by what the pixels show: occluders pull a mesh askew."""
@@ -60,6 +68,10 @@ class Reader:
         signature = self.model.matcher.sign(reading.view.rows, hidden)
         room = affine(reading.look, self.model.room)
         return Probe(signature, room, face.pose, circumstances(hidden, face.pose))
+
+    def _measured(self, placement: Array, aligned: Pixels) -> View:
+        edges = features.edges(aligned)
+        return View(placement, aligned, edges, self.model.sight.edges(edges))
 
 
 def verifier_crop(aligner: Aligner, pixels: Pixels, placement: Array) -> Pixels:

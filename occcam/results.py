@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -36,11 +37,23 @@ class Box(NamedTuple):
         return max(width, 0) * max(height, 0) / max(min(self.area, other.area), 1)
 
 
-@dataclass(frozen=True, slots=True)
+Resampler: TypeAlias = Callable[[Array, tuple[float, float]], Array]
+"""Takes some of a frame's channels and their scale across and down. Its result has one size."""
+
+
 class Frame:
-    pixels: Pixels
-    time: float
-    """Seconds since the epoch, on the source's own timeline, which never runs backwards."""
+    def __init__(self, pixels: Pixels, time: float) -> None:
+        self.pixels = pixels
+        self.time = time
+        """Seconds since the epoch, on the source's own timeline, which never runs backwards."""
+
+    @property
+    def size_wh(self) -> tuple[int, int]:
+        return self.pixels.shape[1], self.pixels.shape[0]
+
+    def resampled(self, resample: Resampler) -> Pixels:
+        """A small picture made from this one, for which some frames need not make `pixels`."""
+        return resample(self.pixels, (1, 1))
 
 
 @dataclass(frozen=True, slots=True)

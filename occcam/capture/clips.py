@@ -1,19 +1,26 @@
 """Video files, frame by frame, on their own timeline."""
 
+import itertools
 import logging
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
-import cv2
+import av
+from av.video.reformatter import VideoReformatter
 
 from occcam.capture import native
+from occcam.capture.planar import PlanarFrame
 from occcam.errors import OcccamError
-from occcam.results import Frame, Pixels
+from occcam.results import Frame
 
 USUAL_RATE = 25.0
 MAX_DAMAGED_FRAMES = 100
-"""In a row. OpenCV reports a damaged frame just as it does the end."""
+"""In a row."""
+_OPTIONS = {
+    "protocol_whitelist": "file",  # a playlist must not reach the network
+    "fflags": "-genpts",  # made-up stamps come out of order in an AVI file
+}
 
 logger = logging.getLogger(__name__)
 
@@ -29,42 +36,55 @@ class Clip:
             raise OcccamError(
                 f"cannot read {path} ({error.strerror}); give a video file, a camera or a URL"
             ) from None
-        self._capture = native.open_with_ffmpeg(f"file:{path}")
-        native.check_size(native.size_of(self._capture), str(path), OcccamError)
-        self._first = self._read()
-        # FFmpeg would play a text file as a terminal.
-        codec = self._capture.get(cv2.CAP_PROP_FOURCC)
-        if self._first is None or codec == int.from_bytes(b"ansi", "little"):
-            raise OcccamError(f"{path} is not a video, or is damaged; give one that plays")
-        rate, count = map(self._capture.get, (cv2.CAP_PROP_FPS, cv2.CAP_PROP_FRAME_COUNT))
+        unplayable = OcccamError(f"{path} is not a video, or is damaged; give one that plays")
+        try:
+            self._file = av.open(f"file:{path}", options=_OPTIONS, metadata_errors="ignore")
+        except av.FFmpegError:
+            raise unplayable from None
+        stream = self._file.streams.best("video")  # not the cover picture
+        if not isinstance(stream, av.VideoStream) or (decoder := stream.codec_context) is None:
+            raise unplayable
+        if decoder.name == "ansi":  # FFmpeg would play a text file as a terminal
+            raise unplayable
+        native.check_size((stream.width, stream.height), str(path), OcccamError)
+        decoder.options["max_pixels"] = str(native.MAX_PIXELS)  # should frames grow later
+        decoder.thread_count = 1  # more would cost more CPU in all
+        pictures = self._decoded(stream)
+        if (first := next(pictures, None)) is None:
+            raise unplayable
+        self._pictures = itertools.chain([first], pictures)
+        rate = float(stream.guessed_rate or 0)
         self.rate = rate if 0 < rate < 1000 else USUAL_RATE
-        self.count = int(count) if count > 0 else None
+        seconds = (self._file.duration or 0) / av.time_base
+        self.count = stream.frames or round(seconds * self.rate) or None
         """As the file claims; one that was cut off has fewer."""
 
     def __iter__(self) -> Iterator[Frame]:
-        pixels, last_stamp = self._first, self._stamp()
-        start = now = time.time()
-        origin = start - last_stamp
-        while pixels is not None:
-            yield Frame(pixels, now)
-            pixels, stamp = self._read(), self._stamp()
-            if stamp and not -1 < stamp - last_stamp < 86_400:  # where files were joined
-                origin = now + 1 / self.rate - stamp
-            # Stamps may also be missing, or repeat.
-            now = max(now, origin + stamp) if stamp else now + 1 / self.rate
-            last_stamp = stamp or last_stamp
+        start, converter = time.time(), VideoReformatter()
+        now, origin, last_stamp = start - 1 / self.rate, 0.0, None
+        for picture in self._pictures:
+            ticks = picture.dts if picture.pts is None else picture.pts
+            if ticks is None or picture.time_base is None:
+                now += 1 / self.rate
+            else:
+                stamp = ticks * float(picture.time_base)
+                if last_stamp is None or not -1 < stamp - last_stamp < 86_400:  # files were joined
+                    origin = now + 1 / self.rate - stamp
+                now, last_stamp = max(now, origin + stamp), stamp  # stamps may repeat
+            yield PlanarFrame(picture, now, converter)
         if self.count and now - start < 0.9 * self.count / self.rate - 1:
             logger.warning("the video ends early, after %.0f s; it may be cut off", now - start)
 
     def close(self) -> None:
-        self._capture.release()
+        self._file.close()
 
-    def _read(self) -> Pixels | None:
-        for _ in range(MAX_DAMAGED_FRAMES):
-            found, pixels = self._capture.read()
-            if found:
-                return pixels
-        return None
-
-    def _stamp(self) -> float:
-        return self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+    def _decoded(self, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
+        failures = 0
+        while failures < MAX_DAMAGED_FRAMES:
+            try:
+                for picture in self._file.decode(stream):
+                    failures = 0
+                    yield picture
+                return
+            except (av.FFmpegError, IndexError):  # PyAV trips on a stream that begins midway
+                failures += 1

@@ -26,7 +26,7 @@ def prepare() -> None:
 
 
 def open_with_ffmpeg(location: str, *, timeout: float = 0) -> cv2.VideoCapture:
-    """A `file:` or `pipe:`, from which a playlist can reach nothing else, or an RTSP URL."""
+    """A `pipe:`, from which a playlist can reach nothing else, or an RTSP URL."""
     prepare()
     protocol = location.partition(":")[0]
     os.environ["OPENCV_FFMPEG_CAPTURE_OPTIONS"] = (

@@ -2,7 +2,12 @@
 
 import os
 import re
+from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from occcam.capture.clips import Clip
 
 
 def is_url(source: str) -> bool:
@@ -24,3 +29,9 @@ def canonical(source: str) -> str:
     if is_url(source):
         return source
     return os.path.realpath(f"/dev/video{source}" if source.isdecimal() else source)
+
+
+def open_clip(source: str | Path) -> "closing[Clip]":
+    from occcam.capture.clips import Clip  # its decoder takes 15 MB, which a camera does without
+
+    return closing(Clip(Path(source)))

@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Iterator
 from contextlib import closing
 from enum import StrEnum
-from pathlib import Path
 from typing import NamedTuple
 
 from occcam import names, paths, verifier_files
@@ -108,12 +107,13 @@ def _camera(settings: Settings) -> Iterator[Finding]:
 
 
 def _look(settings: Settings) -> Iterator[Finding]:
-    from occcam.capture.clips import Clip
     from occcam.capture.live import Live
 
     if settings.camera and not sources.is_live(settings.camera):
-        Clip(Path(settings.camera)).close()
-        yield Finding(Verdict.NOTE, "camera", "it is a video file; choose from `occcam cameras`")
+        with sources.open_clip(settings.camera):
+            yield Finding(
+                Verdict.NOTE, "camera", "it is a video file; choose from `occcam cameras`"
+            )
         return
     with closing(Live(settings.camera, settings.camera_size_wh)) as camera:
         frame = camera.first()

@@ -4,14 +4,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from io import BufferedIOBase
-from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
 
 from occcam import paths
 from occcam.capture import sources
-from occcam.capture.clips import Clip
 from occcam.capture.faults import Dark, Lost
 from occcam.capture.live import Live
 from occcam.capture.receiver import clock
@@ -58,18 +56,18 @@ class Feed:
     trouble: str | None = None
 
     def __iter__(self) -> Iterator[Result]:
-        shape: tuple[int, ...] = (480, 640, 3)
+        width, height = 640, 480
         seen_at, blank_at = clock(), 0.0
         for item in self._items:
             now = clock()
             if not isinstance(item, _Trouble):
-                self.trouble, shape, seen_at = None, item[0].pixels.shape, now
+                self.trouble, (width, height), seen_at = None, item[0].size_wh, now
                 yield item
             elif item.state != Dark.state and now > seen_at + GIVE_UP_TIME:
                 raise OcccamError(item.detail)
             elif now > blank_at and (item is not _WAITING or now > seen_at + WAITING_TIME):
                 self.trouble, blank_at = item.detail, now + BLANK_INTERVAL
-                yield Frame(np.zeros(shape, np.uint8), now), []
+                yield Frame(np.zeros((height, width, 3), np.uint8), now), []
 
 
 @contextmanager
@@ -87,7 +85,7 @@ def open_feed(source: str | None) -> Iterator[Feed]:
         if sources.is_live(source) and (stream := _daemons_stream(source, stack)):
             yield Feed(people := gallery(), _from_daemon(stream, people))
         elif (source := source or settings.camera) and not sources.is_live(source):
-            clip = stack.enter_context(closing(Clip(Path(source))))
+            clip = stack.enter_context(sources.open_clip(source))
             analyse = analyst(people := gallery(), live=False).analyse
             results = ((frame, analyse(frame)) for frame in clip)
             yield Feed(people, results, live=False, count=clip.count, rate=clip.rate)

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 from contextlib import closing
 from pathlib import Path
 
-from occcam.capture.clips import Clip
 from occcam.capture.faults import Busy, Dark, Lost
 from occcam.capture.live import Live
+from occcam.capture.sources import open_clip
 from occcam.daemon.hooks import Hooks
 from occcam.daemon.lifetime import Lifetime
 from occcam.daemon.loop import Daemon
@@ -33,7 +33,7 @@ def run_on_file(
     frames: bool,
 ) -> None:
     commands = {kind: hook for kind, hook in settings.hooks.items() if kind not in LOCKING_EVENTS}
-    with closing(Clip(path)) as clip, closing(Hooks(commands, settings.hook_timeout)) as hooks:
+    with open_clip(path) as clip, closing(Hooks(commands, settings.hook_timeout)) as hooks:
 
         def announce(event: Event) -> None:
             hooks.fire(event.as_json())

@@ -23,7 +23,7 @@ class Pipeline:
         self._gallery, self._error_rate, self._live = gallery, error_rate, live
         self._tracks: list[Track] = []
         self._lost: list[Track] = []
-        self._shape: tuple[int, ...] = ()
+        self._size_wh = 0, 0
         self._opinions: Opinions | None = None
         self.refresh()
 
@@ -47,9 +47,9 @@ class Pipeline:
 
     def analyse(self, frame: Frame) -> list[Face]:
         """The faces in the next frame of a video, the largest first."""
-        if frame.pixels.shape != self._shape:
-            self._shape, self._tracks, self._lost = frame.pixels.shape, [], []
-            self._search, self._time = Search(self._gallery.finder, frame.pixels), frame.time
+        if frame.size_wh != self._size_wh:
+            self._size_wh, self._tracks, self._lost = frame.size_wh, [], []
+            self._search, self._time = Search(self._gallery.finder, frame), frame.time
         opinions = self._opinions if self._opinions and self._opinions.ready else None
         followed, self._tracks = self._tracks, []
         for track in followed:

@@ -59,7 +59,7 @@ class Course:
         anchor = min(self._anchors, key=lambda each: _turn(each.face, last))
         placement, self._before = self._expected(frame.time), self._now
         for tolerance in _TOLERANCES:
-            view = self._reader.view(frame.pixels, placement, rough=True)
+            view = self._reader.glimpse(frame, placement)
             nudge, alike = self._reader.follower.step(anchor.view.edges, view.edges, placement)
             placement = nudged(placement, nudge)
             if there := length(nudge) < tolerance:

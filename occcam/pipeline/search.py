@@ -11,7 +11,7 @@ from occcam.faces.finder import SAME_PLACE, Finder, windows
 from occcam.faces.landmarks import Landmarks
 from occcam.faces.networks import Detection
 from occcam.faces.resampling import shrink
-from occcam.results import Array, Box, Frame, Pixels
+from occcam.results import Array, Box, Frame
 
 _GLANCE = 0.15  # seconds between comparisons of the scene with its last search
 _ROUTINE = 2.0  # seconds between searches where nothing new has changed
@@ -35,10 +35,10 @@ class _Lookalike(NamedTuple):
 class Search:
     """For frames of one size."""
 
-    def __init__(self, finder: Finder, first: Pixels) -> None:
+    def __init__(self, finder: Finder, first: Frame) -> None:
         self._finder = finder
-        self._windows = windows(first)
-        self._scale = _THUMB_WIDTH / max(first.shape[:2])
+        self._windows = windows(first.pixels)
+        self._scale = _THUMB_WIDTH / max(first.size_wh)
         self._least = max(_SMALL_FACE * self._scale**2, 2)
         self._scene = self._thumbnail(first)
         self._stirred = np.full(self._scene.shape, -math.inf)
@@ -53,10 +53,10 @@ class Search:
     def new_faces(
         self, frame: Frame, followed: Sequence[Box], *, wider_than: float
     ) -> list[Landmarks]:
-        now, pixels = frame.time, frame.pixels
+        now = frame.time
         if now < self._glanced + _GLANCE:
             return []
-        scene = self._thumbnail(pixels)
+        scene = self._thumbnail(frame)
         changed = cv2.absdiff(scene, self._scene) > _CHANGE
         if self._glanced == -math.inf or np.count_nonzero(changed) >= self._least:
             self._lively = now
@@ -77,7 +77,7 @@ class Search:
             ]
         if not due:
             return []
-        self._scene = scene
+        self._scene, pixels = scene, frame.pixels
         self._stirred[cv2.dilate(changed.view(np.uint8), _SWEEP) > 0] = now
         found = [face for window in due for face in self._finder.detect(pixels, window, near=False)]
         if routine or not followed or news.mean() > _LARGE_FACE:
@@ -121,8 +121,9 @@ class Search:
         ]
         return faces
 
-    def _thumbnail(self, pixels: Pixels) -> Array:
-        rough = cv2.resize(pixels, None, fx=2 * self._scale, fy=2 * self._scale)
+    def _thumbnail(self, frame: Frame) -> Array:
+        size_wh = [max(round(2 * self._scale * side), 1) for side in frame.size_wh]
+        rough = frame.resampled(lambda channels, _: cv2.resize(channels, size_wh))
         return shrink(cv2.cvtColor(rough, cv2.COLOR_BGR2GRAY), 0.5)
 
     def _in_thumbnail(self, box: Box) -> tuple[slice, slice]:

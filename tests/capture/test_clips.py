@@ -1,7 +1,10 @@
+import os
 import shutil
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 
@@ -16,9 +19,21 @@ def ffmpeg(*arguments):
     subprocess.run(["ffmpeg", "-v", "error", "-y", *map(str, arguments)], check=True)
 
 
-def film(path, *options, seconds=2):
-    ffmpeg("-f", "lavfi", "-i", f"testsrc=size=160x120:rate=10:duration={seconds}", *options, path)
+def film(path, *options, seconds=2, size="160x120"):
+    ffmpeg("-f", "lavfi", "-i", f"testsrc=size={size}:rate=10:duration={seconds}", *options, path)
     return path
+
+
+def first(path):
+    return next(iter(Clip(path)))
+
+
+def thumbnail(channels, _scale=None):
+    return cv2.resize(channels, (40, 30), interpolation=cv2.INTER_AREA)
+
+
+def apart(one, other):
+    return cv2.absdiff(one, other).mean()
 
 
 def times(path):
@@ -43,20 +58,66 @@ def test_a_name_is_only_a_name(tmp_path, name, monkeypatch):
 @pytest.mark.parametrize("degrees", [90, 180, 270])
 def test_a_phones_video_is_turned_as_a_player_turns_it(tmp_path, degrees):
     turned, upright = tmp_path / "turned.mp4", tmp_path / "upright.mp4"
-    plain = film(tmp_path / "a.mp4")
+    plain = film(tmp_path / "a.mp4", "-pix_fmt", "yuv420p", seconds=0.2, size="800x600")
     try:
         ffmpeg("-display_rotation", degrees, "-i", plain, "-c", "copy", turned)
     except subprocess.CalledProcessError:  # before FFmpeg 6
         ffmpeg("-i", plain, "-c", "copy", "-metadata:s:v", f"rotate={degrees}", turned)
     ffmpeg("-i", turned, upright)
-    ours, theirs, unturned = (next(iter(Clip(path))).pixels for path in (turned, upright, plain))
-    assert np.abs(ours.astype(int) - theirs).mean() < 3
-    assert not np.array_equal(ours, unturned)
+    ours, theirs, unturned = map(first, (turned, upright, plain))
+    assert ours.size_wh == theirs.size_wh
+    assert apart(ours.resampled(thumbnail), theirs.resampled(thumbnail)) < 3
+    assert apart(ours.pixels, theirs.pixels) < 3
+    assert not np.array_equal(ours.pixels, unturned.pixels)
 
 
-def test_a_gap_in_a_variable_rate_file_is_kept(tmp_path):
+@pytest.mark.parametrize(
+    "options",
+    [
+        *(f"-pix_fmt {each}" for each in ("yuv420p", "yuvj422p", "yuv444p", "yuv420p10le")),
+        "-pix_fmt yuv420p -vf scale=out_color_matrix=bt709 -colorspace bt709",
+        "-pix_fmt yuv420p -vf scale=out_color_matrix=bt2020 -colorspace bt2020nc",
+        "-pix_fmt yuv420p -c:v ffv1 -vf scale=out_range=pc -color_range pc",
+        "-pix_fmt yuv420p -bsf:v h264_metadata=matrix_coefficients=8",
+        "-c:v libx264rgb",
+    ],
+)
+def test_colours_are_true_whole_and_resampled(tmp_path, options):
+    truth, frame = (
+        first(film(tmp_path / name, *coding.split(), seconds=0.1, size="854x480"))
+        for name, coding in (("true.mkv", "-c:v png"), ("a.mkv", options))
+    )
+    assert apart(frame.resampled(thumbnail), thumbnail(truth.pixels)) < 2
+    assert apart(thumbnail(frame.pixels), thumbnail(truth.pixels)) < 2
+
+
+def test_a_resampler_is_told_each_planes_scale(tmp_path):
+    def disc(channels, scale):
+        warp = np.array([(scale[0], 0, 400 * scale[0]), (0, scale[1], 300 * scale[1])])
+        return cv2.warpAffine(channels, warp, (200, 200), flags=cv2.WARP_INVERSE_MAP)
+
+    frame = first(film(tmp_path / "a.mkv", "-pix_fmt", "yuv422p", seconds=0.1, size="800x600"))
+    assert apart(frame.resampled(disc), frame.pixels[300:500, 400:600]) < 3
+
+
+@pytest.mark.parametrize("name", ["a.mkv", "a.avi"])
+def test_a_gap_in_a_variable_rate_file_is_kept(tmp_path, name):
     gap = "setpts='PTS+gte(N,10)*30/TB'"
-    assert times(film(tmp_path / "a.mkv", "-vf", gap, "-vsync", "vfr"))[-1] == pytest.approx(31.9)
+    stamps = times(film(tmp_path / name, "-c:v", "libx264", "-vf", gap, "-vsync", "vfr"))
+    assert np.sort(np.diff(stamps)) == pytest.approx([0.1] * 18 + [30.1], abs=0.002)
+
+
+def test_frames_may_change_size_but_never_pass_the_limit(tmp_path):
+    quickly = ["-c:v", "libx264", "-preset", "ultrafast", "-pix_fmt", "yuv420p"]
+    small, huge, large = (
+        film(tmp_path / f"{size}.ts", *quickly, seconds=seconds, size=size)
+        for size, seconds in (("160x120", 9), ("8000x5000", 0.1), ("320x240", 2))
+    )
+    with pytest.raises(OcccamError, match="over 36 megapixels"):
+        Clip(huge)
+    joined = tmp_path / "joined.ts"
+    joined.write_bytes(b"".join(part.read_bytes() for part in (small, huge, large)))
+    assert {frame.size_wh for frame in Clip(joined)} == {(160, 120), (320, 240)}
 
 
 def test_time_goes_on_where_stamps_start_again(tmp_path):
@@ -89,6 +150,27 @@ def test_damage_in_the_middle_does_not_end_a_file(tmp_path, capfd):
     path.write_bytes(data)
     assert times(path)[-1] == pytest.approx(9.9, abs=0.5)
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("name", ["a.ts", "a.mp4", "a.flv", "a.mkv"])
+def test_any_damage_is_played_through_or_refused(tmp_path, name):
+    path, rng, played = film(tmp_path / name, seconds=12), np.random.default_rng(0), 0
+    whole = np.fromfile(path, np.uint8)
+    for _ in range(60):
+        damaged = whole.copy()
+        damaged[rng.integers(len(whole), size=100)] = rng.integers(256, size=100)
+        damaged.tofile(path)
+        with suppress(OcccamError):
+            stamps = times(path)
+            assert (np.diff(stamps) >= 0).all()
+            played += 1
+    assert played > 5
+
+
+def test_a_pipe_plays(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with subprocess.Popen(["cp", film(tmp_path / "a.mkv"), pipe]):
+        assert len(times(pipe)) == 20
 
 
 @pytest.mark.parametrize(

@@ -87,6 +87,15 @@ def test_the_window_names_the_person_and_closes(desktop, enrolled, closing):
 
 
 @needs_x
+def test_a_file_plays_in_the_window(desktop, enrolled, tmp_path):
+    clip = write_clip(tmp_path / "a.avi", swaying(EILEEN, 60))
+    with running(OCCCAM, "watch", "--source", clip) as watch:
+        eventually(lambda: watch.poll() is not None or on_screen(paint.KNOWN))
+        assert on_screen(paint.KNOWN)
+        assert (watch.wait(60), watch.stderr.read()) == (0, "")
+
+
+@needs_x
 def test_losing_the_display_is_one_line(enrolled, monkeypatch):
     with CameraServer(EILEEN, rate=10) as camera, ExitStack() as session:
         monkeypatch.setenv("DISPLAY", session.enter_context(x_server()))

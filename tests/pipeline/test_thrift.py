@@ -5,8 +5,9 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 from pipeline.acting import Camera, always, seated, sitter, turned
-from support import scene
+from support import scene, write_clip
 
+from occcam.capture.clips import Clip
 from occcam.faces.networks import Detector, Mesh
 from occcam.reader import Reader
 from occcam.results import Frame
@@ -46,6 +47,13 @@ def test_every_frame_is_read_and_few_need_a_network(knowing, acting, most_meshes
     assert len(clip) <= read.call_count < 1.1 * len(clip)
     assert mesh.call_count <= most_meshes
     assert detector.call_count <= 2 * SECONDS
+
+
+def test_few_frames_of_a_file_are_converted_whole(knowing, tmp_path):
+    pipeline, swings = knowing("Eileen"), np.sin(np.linspace(0, 4 * np.pi, RATE * SECONDS))
+    frames = list(Clip(write_clip(tmp_path / "a.avi", map(tilting_with_a_hand, swings), RATE)))
+    assert always([pipeline.analyse(frame) for frame in frames][RATE:], "Eileen")
+    assert 0 < sum("pixels" in vars(frame) for frame in frames) < len(frames) / 4
 
 
 def test_an_empty_room_is_seldom_searched_and_a_newcomer_found_at_once(knowing):
