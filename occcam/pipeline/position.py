@@ -32,6 +32,11 @@ class Position:
         self._tried, self._meshed, self._confirmed = frame, frame.time, frame.time
         self._seen, self._recognised, self._doubted = 1.0, -math.inf, False
 
+    @property
+    def by_mesh(self) -> bool:
+        """Whether the mesh aligned this frame."""
+        return self.view is self._latest.view
+
     def advance(self, frame: Frame) -> bool:
         """Move to where the face is in this frame, and tell whether it is still there."""
         self.followed, self.broken = self._course.follow(frame, self.face), False
@@ -51,7 +56,7 @@ class Position:
     def learn(self, time: float, seen: float, *, recognised: bool, doubted: bool) -> None:
         """What matching made of this frame."""
         self._seen, self._doubted = seen, doubted
-        if self.view is self._latest.view:
+        if self.by_mesh:
             self._latest.seen = seen
         if recognised:  # no chair looks like somebody
             self._confirmed = self._recognised = time

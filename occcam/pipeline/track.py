@@ -13,7 +13,8 @@ from occcam.recognition.calibration import chosen
 from occcam.recognition.continuity import Continuity
 from occcam.recognition.evidence import Evidence
 from occcam.recognition.occlusion import SteadyMask, covered
-from occcam.recognition.scoring import Probe, match
+from occcam.recognition.scoring import Probe
+from occcam.recognition.shortlist import Shortlist
 from occcam.records import Person
 from occcam.results import Box, Face, Frame
 
@@ -63,7 +64,8 @@ class Track:
         reading, probe = self._look(frame)
         self._mask.update(reading.chances, seconds)
         face, hidden = position.face, self._mask.hidden
-        found = match(gallery.model, probe, gallery.templates)
+        in_doubt = not self.settled or position.broken or position.by_mesh
+        found = self._shortlist.match(probe, frame.time, everyone=in_doubt)
         nameable = probe.nameable(face.box)
         alone = (
             chosen(found.scores(gallery.model).levelled(), self._error_rate) if nameable else None
@@ -150,6 +152,7 @@ class Track:
 
     def _reset(self, entry: int | None) -> None:
         self._evidence = Evidence(self._gallery.model, len(self._gallery.people))
+        self._shortlist = Shortlist(self._gallery.model, self._gallery.templates)
         self._consultation = Consultation()
         self._name(entry)
 
