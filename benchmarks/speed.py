@@ -1,6 +1,6 @@
 """Print the tables of docs/speed.md. It needs ffmpeg, and a display or xvfb-run.
 
-    xvfb-run -a python benchmarks/speed.py DATA [clips] [live] [commands]
+    xvfb-run -a python benchmarks/speed.py DATA [clips] [live] [galleries] [commands] [training]
 
 DATA is the folder that docs/accuracy.md describes. Run nothing else meanwhile.
 """
@@ -58,6 +58,15 @@ def cost(*command, repeats=1):
             Cost(sum(os.times()[2:4]) - sum(before[2:4]), time.monotonic() - start, done.stdout)
         )
     return min(runs)
+
+
+def peak_megabytes(*command):
+    """Through a small parent, since a child's peak starts from its parent's size."""
+    report = (
+        "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True);"
+        "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    return int(cost(sys.executable, "-c", report, *command).output.split()[-1]) / 1024
 
 
 @contextmanager
@@ -256,12 +265,34 @@ def overlay(data):
     return f"{rate:.1f} frames a second; 95% of lags under {early:.0f} ms, then {late:.0f} ms"
 
 
+def galleries(data):
+    studio = itertools.cycle(sorted((data / "train/london").resolve().glob("*.jpg")))
+    frames = to_and_fro(data / "video/bird.mkv")
+    for verifier in (False, True):
+        with new_home(data, verifier=verifier) as home:
+            cost(OCCCAM, "enroll", "Subject", "--source", data / "video/please.mkv")
+            short, long = (encoded(home / f"{n}.mp4", frames, n) for n in (START_UP_FRAMES, FRAMES))
+            alone = min(per_frame(running, short, long) for _ in range(REPEATS))
+            for before, total in itertools.pairwise((1, 1000, 2000, 4000)):
+                (folder := home / str(total)).mkdir()
+                for number in range(before, total):
+                    (folder / f"{number}.jpg").symlink_to(next(studio))
+                seconds = cost(OCCCAM, "enroll", "--folder", folder, "--twin").wall
+                each = min(per_frame(running, short, long) for _ in range(REPEATS))
+                yield [
+                    f"{total:,}{', with the verifier' * verifier}",
+                    f"{(total - before) / seconds:.0f}",
+                    f"{each / alone:.2f}",
+                    f"{cost(*running(short), repeats=REPEATS).wall:.2f}",
+                    f"{peak_megabytes(*running(short)):.0f}",
+                ]
+
+
 def commands(data):
     pictures = sorted((data / "eval/caltech").glob("*.jpg"))
-    studio = sorted((data / "train/london").glob("*.jpg"))
     for verifier in (False, True):
         suffix = ", with the verifier" * verifier
-        with new_home(data, verifier=verifier) as home:
+        with new_home(data, verifier=verifier):
             cost(OCCCAM, "enroll", "Subject", "--source", data / "video/please.mkv")
             one, many = (
                 cost(OCCCAM, "identify", *some, repeats=REPEATS).wall
@@ -271,24 +302,6 @@ def commands(data):
             yield [
                 f"`identify`, more pictures{suffix}",
                 f"{(len(pictures) - 1) / (many - one):.0f} a second",
-            ]
-            frames = to_and_fro(data / "video/bird.mkv")
-            files = [
-                encoded(home / f"{count}.mp4", frames, count) for count in (START_UP_FRAMES, FRAMES)
-            ]
-            alone = per_frame(running, *files)
-            (home / "people").mkdir()
-            for index in range(999):
-                (home / f"people/{index}.jpg").symlink_to(studio[index % len(studio)].resolve())
-            seconds = cost(OCCCAM, "enroll", "--folder", home / "people", "--twin").wall
-            yield [f"`enroll --folder`, 999 pictures{suffix}", f"{999 / seconds:.0f} a second"]
-            yield [
-                f"1,000 enrolled: a frame, against one enrolled{suffix}",
-                f"{per_frame(running, *files) / alone:.2f} times",
-            ]
-            yield [
-                f"1,000 enrolled: start-up{suffix}",
-                f"{cost(*running(files[0]), repeats=REPEATS).wall:.2f} s",
             ]
     with new_home(data, verifier=False), CameraServer(scene()) as camera:
         cost(OCCCAM, "enroll", "Subject", "--image", pictures[0])
@@ -304,6 +317,14 @@ def commands(data):
         "`evaluate` on caltech",
         f"{cost(OCCCAM, 'evaluate', data / 'eval/caltech/manifest.csv').wall:.1f} s",
     ]
+
+
+def training(data):
+    manifests = (data / "train" / each / "manifest.csv" for each in ("london", "canada", "orl"))
+    with new_home(data, verifier=True) as home:
+        start = time.monotonic()
+        peak = peak_megabytes(OCCCAM, "train", *manifests, "--verifier", "--output", home / "a.npz")
+        yield [f"{(time.monotonic() - start) / 60:.1f}", f"{peak / 1024:.1f}"]
 
 
 def store_a_million_sightings():
@@ -330,7 +351,15 @@ PARTS = {
         "Frames named, %",
     ],
     live: ["Live", "Measured"],
+    galleries: [
+        "Enrolled",
+        "`enroll --folder`, pictures a second",
+        "A frame, against one enrolled",
+        "Start-up, s",
+        "Peak memory, MB",
+    ],
     commands: ["Command", "Measured"],
+    training: ["Minutes", "Peak memory, GB"],
 }
 
 if __name__ == "__main__":
