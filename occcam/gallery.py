@@ -69,10 +69,17 @@ class Gallery:
         return True
 
     def enroll(
-        self, name: str, pixels: Pixels, *, replace: bool = False, twin: bool = False
+        self,
+        name: str,
+        pixels: Pixels,
+        faces: Sequence[Landmarks] | None = None,
+        *,
+        replace: bool = False,
+        twin: bool = False,
     ) -> None:
+        """`faces` are the picture's, if they have been found already."""
         name = self._store.check_name(name, replace=replace)
-        portrait, face = _portrait(pixels, self.finder.find(pixels))
+        portrait, face = _portrait(pixels, self.finder.find(pixels) if faces is None else faces)
         reading, probe = self.reader.still(portrait, face)
         if parts := covered(reading.chances > 0.5):
             raise OcccamError(

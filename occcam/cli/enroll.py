@@ -17,6 +17,7 @@ from occcam.errors import OcccamError
 if TYPE_CHECKING:
     from occcam.gallery import Gallery
     from occcam.store import Store
+    from occcam.survey import Surveyed
 
 app = typer.Typer()
 
@@ -56,9 +57,11 @@ def enroll(
     else:
         with _open_store() as store:
             from occcam.gallery import Gallery
+            from occcam.survey import survey
 
-            name = store.check_name(name, replace=replace)
-            _enroll_picture(Gallery(store), name, image, replace=replace, twin=twin)
+            name, gallery = store.check_name(name, replace=replace), Gallery(store)
+            (surveyed,) = survey([image], gallery.finder)
+            _enroll_picture(gallery, name, image, surveyed, replace=replace, twin=twin)
 
 
 def guided_enrolment(
@@ -78,21 +81,24 @@ def guided_enrolment(
 
 def _enroll_folder(folder: Path, *, replace: bool, twin: bool) -> None:
     from occcam.gallery import Gallery
+    from occcam.survey import survey
 
     pictures = _pictures_in(folder)
+    named: dict[Path, str] = {}
     taken: dict[str, Path] = {}
     with _open_store() as store:
-        gallery = Gallery(store)
-        for path in output.progress(pictures, "Enrolling"):
-            try:
-                with _about(path):
-                    if first := taken.get(names.key(path.stem)):
-                        raise OcccamError(f"{first.name} has the same name; keep one of the two")
-                    name = store.check_name(path.stem, replace=replace)
-                _enroll_picture(gallery, name, path, replace=replace, twin=twin)
-                taken[names.key(name)] = path
-            except OcccamError as error:
-                output.complain(error)
+        for path in pictures:  # first, so that those enrolled already cost no search
+            with _complaining(), _about(path):
+                named[path] = store.check_name(path.stem, replace=replace)
+        surveys = survey(named, (gallery := Gallery(store)).finder)
+        for path, surveyed in zip(output.progress(named, "Enrolling"), surveys, strict=True):
+            with _complaining():
+                if first := taken.get(key := names.key(named[path])):
+                    raise OcccamError(
+                        f"{path}: {first.name} has the same name; keep one of the two"
+                    )
+                _enroll_picture(gallery, named[path], path, surveyed, replace=replace, twin=twin)
+                taken[key] = path
     if len(taken) < len(pictures):
         output.say(f"Enrolled {len(taken)} of {len(pictures)} pictures; the others are above.")
         raise typer.Exit(1)
@@ -113,12 +119,12 @@ def _pictures_in(folder: Path) -> list[Path]:
     return pictures
 
 
-def _enroll_picture(gallery: Gallery, name: str, path: Path, *, replace: bool, twin: bool) -> None:
-    from occcam.capture.pictures import read_picture
-
-    pixels = read_picture(path)
+def _enroll_picture(
+    gallery: Gallery, name: str, path: Path, surveyed: Surveyed, *, replace: bool, twin: bool
+) -> None:
+    picture, faces = surveyed.result()
     with _about(path):
-        gallery.enroll(name, pixels, replace=replace, twin=twin)
+        gallery.enroll(name, picture.pixels, faces, replace=replace, twin=twin)
     output.result(f"Enrolled {name}")
 
 
@@ -134,3 +140,11 @@ def _about(path: Path) -> Iterator[None]:
         yield
     except OcccamError as error:
         raise OcccamError(f"{path}: {error}") from None
+
+
+@contextmanager
+def _complaining() -> Iterator[None]:
+    try:
+        yield
+    except OcccamError as error:
+        output.complain(error)

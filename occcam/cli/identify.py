@@ -35,22 +35,23 @@ def identify(
     Example: occcam identify party/*.jpg --annotate marked
     """
     from occcam import settings
-    from occcam.capture.pictures import open_picture
     from occcam.gallery import Gallery
     from occcam.pipeline import Pipeline
     from occcam.store import Store
+    from occcam.survey import survey
 
     error_rate, failed = settings.load().error_rate, False
     if annotate:
         _make_folder(annotate)
     with (
         Store(paths.database()) as store,
-        closing(Pipeline(Gallery(store), error_rate=error_rate)) as pipeline,
+        closing(Pipeline(gallery := Gallery(store), error_rate=error_rate)) as pipeline,
     ):
-        for file in output.progress(files, "Identifying"):
+        pictures = survey(map(Path, files), gallery.finder)
+        for file, surveyed in zip(output.progress(files, "Identifying"), pictures, strict=True):
             try:
-                picture = open_picture(Path(file))
-                faces = pipeline.identify(picture.pixels)
+                picture, found = surveyed.result()
+                faces = pipeline.identify(picture.pixels, found)
                 if annotate:
                     _save_marked(picture.pixels, faces, Path(file), annotate)
             except OcccamError as error:

@@ -73,9 +73,10 @@ class Pipeline:
         self._time = frame.time
         return [track.observe(frame, opinions) for track in self._tracks]
 
-    def identify(self, pixels: Pixels) -> list[Face]:
-        """The faces in a still, the largest first."""
-        return [self._identify(pixels, face) for face in self._gallery.finder.find(pixels)]
+    def identify(self, pixels: Pixels, faces: list[Landmarks] | None = None) -> list[Face]:
+        """The faces in a still, the largest first. They may have been found already."""
+        faces = self._gallery.finder.find(pixels) if faces is None else faces
+        return [self._identify(pixels, face) for face in faces]
 
     def close(self) -> None:
         if self._opinions:
