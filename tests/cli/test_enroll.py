@@ -81,7 +81,7 @@ def test_a_folder_with_stray_and_bad_files(tmp_path):
     done = occcam("enroll", "--folder", folder, "--replace", status=1)
     assert set(gallery()) == {"李明", "Dr. O'Brien"}
     refused = [line for line in done.stderr.splitlines() if line.startswith("occcam: ")]
-    expected = ["empty.jpg", "party.jpg", r"red\x1b[31m.jpg", "李明.png"]
+    expected = [r"red\x1b[31m.jpg", "empty.jpg", "party.jpg", "李明.png"]  # bad names first
     assert [line.split(": ")[1] for line in refused] == [f"{folder}/{name}" for name in expected]
 
 
