@@ -26,15 +26,15 @@ from tables import percent, print_table
 
 from occcam.capture.pictures import read_picture
 from occcam.cli.output import progress
+from occcam.core.settings import Settings
 from occcam.recognition.calibration import Scores, chosen
 from occcam.recognition.model import built_in
 from occcam.recognition.paper import LAYOUTS, PaperModel, PaperSettings
-from occcam.recognition.verifier import Verifier
-from occcam.settings import Settings
 from occcam.training.evaluate import Answer, outcomes, split
 from occcam.training.manifest import read_manifest
 from occcam.training.methods import DefaultMethod, PaperMethod, cropper
 from occcam.training.occluders import dress
+from occcam.verifier.sface import Verifier
 
 BASELINE = Path(__file__).with_name("accuracy.json")
 SETS = ("caltech", "cmu", "mfr2", "yale-b")

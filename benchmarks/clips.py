@@ -10,11 +10,11 @@ from unittest.mock import patch
 
 import numpy as np
 
-from occcam import paths
 from occcam.capture.clips import Clip
+from occcam.core import paths
+from occcam.core.settings import Settings
 from occcam.gallery import Gallery
 from occcam.pipeline import Pipeline
-from occcam.settings import Settings
 from occcam.store import Store
 from occcam.training.evaluate import split
 from occcam.training.manifest import Entry, read_manifest

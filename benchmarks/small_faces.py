@@ -5,8 +5,8 @@ import numpy as np
 import skimage.data
 from tables import percent
 
+from occcam.core.results import Box
 from occcam.faces.finder import Finder
-from occcam.results import Box
 
 WIDTHS = 50, 60, 75
 _FRAME_WH = 1920, 1080

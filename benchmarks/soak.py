@@ -22,10 +22,10 @@ from camera_server import CameraServer, filmed
 from daemon_process import daemon, eventually
 from support import portrait, scene
 
-from occcam import settings
 from occcam.control import client, frames
+from occcam.core import settings
+from occcam.core.paths import database
 from occcam.gallery import Gallery
-from occcam.paths import database
 from occcam.store import Store
 
 TENTHS = 10

@@ -30,8 +30,8 @@ from daemon_process import daemon
 from support import OCCCAM, scene
 from tables import percent, print_table
 
-from occcam import paths
 from occcam.capture.clips import Clip
+from occcam.core import paths
 from occcam.daemon.feed import open_feed
 from occcam.overlay.view import View
 from occcam.overlay.window import Window

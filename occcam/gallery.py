@@ -8,19 +8,19 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from occcam import paths
-from occcam.errors import OcccamError
+from occcam.core import paths
+from occcam.core.errors import OcccamError
+from occcam.core.records import Person
+from occcam.core.results import Array, Pixels
 from occcam.faces.finder import Finder
 from occcam.faces.landmarks import Landmarks
 from occcam.faces.resampling import cut
-from occcam.reader import Reader, verifier_crop
+from occcam.recognition.extraction import FeatureExtractor, verifier_crop
 from occcam.recognition.model import built_in
 from occcam.recognition.occlusion import covered
 from occcam.recognition.scoring import Probe, match
-from occcam.recognition.verifier import EMBEDDING, Verifier
-from occcam.records import Person
-from occcam.results import Array, Pixels
 from occcam.store import Store
+from occcam.verifier.sface import EMBEDDING, Verifier
 
 # A portrait is so many faces wide, upright, with the face in its middle. Stored ones rely on it.
 _MARGIN = 2.0
@@ -41,7 +41,7 @@ class Gallery:
 
     def __init__(self, store: Store) -> None:
         self.model, self._model_hash = built_in()
-        self.reader = Reader(self.model)
+        self.reader = FeatureExtractor(self.model)
         self._store = store
         self._version: int | None = None
         self.refresh()
@@ -60,8 +60,8 @@ class Gallery:
         templates = np.empty((len(people), self.model.template_size), np.float32)
         for row, entry in zip(templates, entries, strict=True):
             row[:] = np.frombuffer(entry, np.float16, offset=_PLACEMENT_BYTES)
-        self._placements = {
-            person: _placement(entry) for person, entry in zip(people, entries, strict=True)
+        self._cameras = {
+            person: _camera(entry) for person, entry in zip(people, entries, strict=True)
         }
         self._aligned: dict[str, Pixels | None] = {}
         self.people, self.templates, self._version = people, templates, version
@@ -81,16 +81,16 @@ class Gallery:
         name = self._store.check_name(name, replace=replace)
         portrait, face = _portrait(pixels, self.finder.find(pixels) if faces is None else faces)
         reading, probe = self.reader.still(portrait, face)
-        if parts := covered(reading.chances > 0.5):
+        if parts := covered(reading.occlusion_prob > 0.5):
             raise OcccamError(
                 f"the face is covered ({', '.join(parts)}); use a picture of it uncovered"
             )
         if not twin:
             self._refuse_double(name, probe)
-        entries = {self._model_hash: _entry(reading.view.placement, probe)}
+        entries = {self._model_hash: _entry(reading.view.camera, probe)}
         if self._verifier:
             entries[self._embedding_key] = self._embed(
-                self._verifier, portrait, reading.view.placement
+                self._verifier, portrait, reading.view.camera
             )
         _, jpeg = cv2.imencode(".jpg", portrait, [cv2.IMWRITE_JPEG_QUALITY, 95])
         self._store.add_person(name, jpeg.tobytes(), entries, replace=replace)
@@ -100,23 +100,23 @@ class Gallery:
         """The enrolled face as the model sees it; none if the person has just gone."""
         if name not in self._aligned:
             self._aligned[name] = None
-            for person, placement in self._placements.items():
+            for person, camera in self._cameras.items():
                 if person.name == name:
                     with suppress(OcccamError):
                         self._aligned[name] = self.reader.aligner.warp(
-                            self._picture(person), placement
+                            self._picture(person), camera
                         )
         return self._aligned[name]
 
     def embedder(self) -> Callable[[Embed], Array]:
         """Work for any thread: the verifier's embeddings of those who are enrolled now."""
-        people, placements = self.people, self._placements
+        people, cameras = self.people, self._cameras
 
         def embeddings(verifier: Embed) -> Array:
             entries = self._cached(
                 self._embedding_key,
                 people,
-                lambda each: self._embed(verifier, self._picture(each), placements[each]),
+                lambda each: self._embed(verifier, self._picture(each), cameras[each]),
             )
             return np.frombuffer(b"".join(entries), np.float32).reshape(-1, EMBEDDING)
 
@@ -172,10 +172,10 @@ class Gallery:
     def _describe_portrait(self, person: Person) -> bytes:
         pixels = self._picture(person)
         reading, probe = self.reader.still(pixels, self.finder.in_middle(pixels, _MARGIN))
-        return _entry(reading.view.placement, probe)
+        return _entry(reading.view.camera, probe)
 
-    def _embed(self, verifier: Embed, portrait: Pixels, placement: Array) -> bytes:
-        return verifier(verifier_crop(self.reader.aligner, portrait, placement)).tobytes()
+    def _embed(self, verifier: Embed, portrait: Pixels, camera: Array) -> bytes:
+        return verifier(verifier_crop(self.reader.aligner, portrait, camera)).tobytes()
 
 
 def _portrait(pixels: Pixels, faces: Sequence[Landmarks]) -> tuple[Pixels, Landmarks]:
@@ -200,9 +200,9 @@ def _portrait(pixels: Pixels, faces: Sequence[Landmarks]) -> tuple[Pixels, Landm
     return cut(pixels, region, (side, side)), face.moved(cv2.invertAffineTransform(region))
 
 
-def _entry(placement: Array, probe: Probe) -> bytes:
-    return placement.astype(np.float32).tobytes() + probe.template.astype(np.float16).tobytes()
+def _entry(camera: Array, probe: Probe) -> bytes:
+    return camera.astype(np.float32).tobytes() + probe.template.astype(np.float16).tobytes()
 
 
-def _placement(entry: bytes) -> Array:
+def _camera(entry: bytes) -> Array:
     return np.frombuffer(entry[:_PLACEMENT_BYTES], np.float32).reshape(4, 2)

@@ -63,3 +63,8 @@ def write_clip(path, frames, fps=10):
         writer.write(frame)
     writer.release()
     return path
+
+
+def mask_of(strips):
+    """A face's mask, from a string of 0 and 1 for each strip."""
+    return np.array([[mark == "1" for mark in strip] for strip in strips]).T

@@ -4,7 +4,7 @@ import subprocess
 import pytest
 from matplotlib.ft2font import FT2Font
 
-from occcam.fonts import font_for
+from occcam.core.fonts import font_for
 
 
 def can_draw(text):

@@ -5,8 +5,8 @@ from faces import orl
 from pipeline.acting import filmed, seated, sitter
 from support import scene
 
-from occcam import paths
-from occcam.errors import OcccamError
+from occcam.core import paths
+from occcam.core.errors import OcccamError
 from occcam.faces.finder import Finder
 from occcam.gallery import Gallery
 from occcam.pipeline import Pipeline

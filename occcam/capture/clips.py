@@ -11,8 +11,8 @@ from av.video.reformatter import VideoReformatter
 
 from occcam.capture import native
 from occcam.capture.planar import PlanarFrame
-from occcam.errors import OcccamError
-from occcam.results import Frame
+from occcam.core.errors import OcccamError
+from occcam.core.results import Frame
 
 USUAL_RATE = 25.0
 MAX_DAMAGED_FRAMES = 100

@@ -11,7 +11,7 @@ from occcam.capture.cameras import Camera, Mode
 from occcam.capture.faults import Busy, Lost
 from occcam.capture.receiver import Connection
 from occcam.capture.rivals import Rivals
-from occcam.results import Pixels
+from occcam.core.results import Pixels
 
 MAX_FAILED_READS = 5
 """In a row. Each takes a second on a stalled camera, and no time on an unplugged one."""

@@ -1,6 +1,6 @@
 """The ways in which a live source fails to show anything. Each message has the cause and fix."""
 
-from occcam.errors import OcccamError
+from occcam.core.errors import OcccamError
 
 
 class Fault(OcccamError):

@@ -13,7 +13,7 @@ from occcam.capture.device import Device
 from occcam.capture.faults import Dark, Fault, Lost
 from occcam.capture.receiver import Receiver, Shot, clock
 from occcam.capture.streams import Stream
-from occcam.results import Frame, Pixels
+from occcam.core.results import Frame, Pixels
 
 # Seconds.
 START_TIME = 8.0

@@ -6,7 +6,7 @@ from functools import cache
 
 import cv2
 
-from occcam.errors import OcccamError
+from occcam.core.errors import OcccamError
 
 MAX_PIXELS = 36_000_000
 """A little above 8K video."""

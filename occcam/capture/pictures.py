@@ -11,9 +11,9 @@ import numpy as np
 import pillow_heif
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from occcam.errors import OcccamError
-from occcam.quiet import native_log_hidden
-from occcam.results import Box, Pixels
+from occcam.core.errors import OcccamError
+from occcam.core.quiet import native_log_hidden
+from occcam.core.results import Box, Pixels
 
 MAX_PIXELS = 250_000_000
 ENOUGH_PIXELS = 1920 * 1080

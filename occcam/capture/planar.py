@@ -7,7 +7,7 @@ import numpy as np
 from av import VideoFrame
 from av.video.reformatter import ColorRange, VideoReformatter
 
-from occcam.results import Array, Frame, Pixels, Resampler
+from occcam.core.results import Array, Frame, Pixels, Resampler
 
 _FORMATS = {f"yuv{jpeg}{sampling}p" for jpeg in ("", "j") for sampling in (420, 422, 444)}
 _SMALL = 300_000  # pixels that are quicker to convert whole than to resample plane by plane

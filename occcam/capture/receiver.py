@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator
 from contextlib import closing
 from typing import NamedTuple, TypeAlias
 
-from occcam.results import Pixels
+from occcam.core.results import Pixels
 
 Fetch: TypeAlias = Callable[[], "bytes | Pixels | None"]
 """Gets the frame that has just come: as JPEG where it came so, and None if it is damaged."""

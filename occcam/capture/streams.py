@@ -18,8 +18,8 @@ from urllib.parse import quote, unquote, urlsplit
 from occcam.capture import native
 from occcam.capture.faults import Lost
 from occcam.capture.receiver import Connection
-from occcam.errors import OcccamError
-from occcam.settings import without_credentials
+from occcam.core.errors import OcccamError
+from occcam.core.settings import without_credentials
 
 TIMEOUT = 6.0
 MAX_JPEG = 32 << 20

@@ -7,15 +7,16 @@ from contextlib import closing
 from enum import StrEnum
 from typing import NamedTuple
 
-from occcam import names, paths, verifier_files
 from occcam.capture import cameras, sources
 from occcam.capture.faults import Busy, Dark, Fault
 from occcam.control import client
+from occcam.core import names, paths
+from occcam.core.errors import OcccamError
+from occcam.core.results import Pixels
+from occcam.core.settings import Settings, load
 from occcam.daemon import service
-from occcam.errors import OcccamError
-from occcam.results import Pixels
-from occcam.settings import Settings, load
 from occcam.store import Store
+from occcam.verifier import download
 
 DIM_LEVEL = 50
 """Of 255, for the brightest tenth of the picture."""
@@ -166,9 +167,9 @@ def _database(settings: Settings) -> Iterator[Finding]:
 
 def _verifier() -> Iterator[Finding]:
     fix = "run `occcam verifier install`"
-    if not verifier_files.installed():
+    if not download.installed():
         yield Finding(Verdict.NOTE, "verifier", f"not installed; for fewer misses, {fix}")
-    elif verifier_files.intact():
+    elif download.intact():
         yield Finding(Verdict.OK, "verifier", "installed, and passes its SHA-256 check")
     else:
         yield Finding(Verdict.FAIL, "verifier", f"its file is damaged; {fix}")

@@ -19,7 +19,7 @@ from occcam.cli import (
     setup,
     system,
 )
-from occcam.errors import OcccamError
+from occcam.core.errors import OcccamError
 
 app = typer.Typer(
     help="Recognise people from one picture each, even in sunglasses, a scarf or a mask.",

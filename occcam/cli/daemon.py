@@ -49,8 +49,8 @@ def run(
     lifetime = Lifetime()
 
     from occcam.capture.sources import is_live
+    from occcam.core.settings import load
     from occcam.daemon.run import run_live, run_on_file
-    from occcam.settings import load
 
     def tell(event: Event) -> None:
         fields = event.as_json()
@@ -108,7 +108,7 @@ def pause(
     Example: occcam pause 45m
     """
     from occcam.control import client
-    from occcam.times import parse_duration
+    from occcam.core.times import parse_duration
 
     seconds = parse_duration(" ".join(duration)) if duration else None
     output.result(client.ask("pause", seconds=seconds)["detail"] or "the pause is over")

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from occcam import paths
 from occcam.cli import output
-from occcam.errors import OcccamError
+from occcam.core import paths
+from occcam.core.errors import OcccamError
 
 app = typer.Typer()
 
@@ -24,7 +24,7 @@ def export(
 
     Example: occcam export occcam-backup.zip
     """
-    from occcam.files import private_file
+    from occcam.core.files import private_file
     from occcam.store import Store, archive
 
     if os.path.exists(file):  # noqa: PTH110 - Path.exists raises where the folder is closed

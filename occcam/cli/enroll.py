@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from occcam import names, paths
 from occcam.cli import output
 from occcam.cli.options import Source
-from occcam.errors import OcccamError
+from occcam.core import names, paths
+from occcam.core.errors import OcccamError
 
 if TYPE_CHECKING:
+    from occcam.enrollment.survey import Surveyed
     from occcam.gallery import Gallery
     from occcam.store import Store
-    from occcam.survey import Surveyed
 
 app = typer.Typer()
 
@@ -56,8 +56,8 @@ def enroll(
         guided_enrolment(name, source, replace=replace, twin=twin)
     else:
         with _open_store() as store:
+            from occcam.enrollment.survey import survey
             from occcam.gallery import Gallery
-            from occcam.survey import survey
 
             name, gallery = store.check_name(name, replace=replace), Gallery(store)
             (surveyed,) = survey([image], gallery.finder)
@@ -80,8 +80,8 @@ def guided_enrolment(
 
 
 def _enroll_folder(folder: Path, *, replace: bool, twin: bool) -> None:
+    from occcam.enrollment.survey import survey
     from occcam.gallery import Gallery
-    from occcam.survey import survey
 
     pictures = _pictures_in(folder)
     named: dict[Path, str] = {}

@@ -8,10 +8,10 @@ from typing import Annotated
 
 import typer
 
-from occcam import paths, times
 from occcam.cli import output
 from occcam.cli.options import Json, Yes
-from occcam.errors import OcccamError
+from occcam.core import paths, times
+from occcam.core.errors import OcccamError
 
 app = typer.Typer()
 

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from occcam import paths
 from occcam.cli import output
 from occcam.cli.options import Json
-from occcam.errors import OcccamError
+from occcam.core import paths
+from occcam.core.errors import OcccamError
 
 if TYPE_CHECKING:
-    from occcam.results import Face, Pixels
+    from occcam.core.results import Face, Pixels
 
 app = typer.Typer()
 
@@ -34,11 +34,11 @@ def identify(
 
     Example: occcam identify party/*.jpg --annotate marked
     """
-    from occcam import settings
+    from occcam.core import settings
+    from occcam.enrollment.survey import survey
     from occcam.gallery import Gallery
     from occcam.pipeline import Pipeline
     from occcam.store import Store
-    from occcam.survey import survey
 
     error_rate, failed = settings.load().error_rate, False
     if annotate:

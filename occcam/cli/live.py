@@ -13,8 +13,8 @@ import typer
 
 from occcam.cli import output
 from occcam.cli.options import Source
-from occcam.errors import OcccamError
-from occcam.results import Frame
+from occcam.core.errors import OcccamError
+from occcam.core.results import Frame
 
 if TYPE_CHECKING:
     from occcam.daemon.feed import Feed
@@ -41,7 +41,7 @@ def watch(
 
     Example: occcam watch --source clip.mp4 --output marked.mp4
     """
-    from occcam import settings
+    from occcam.core import settings
     from occcam.daemon.feed import open_feed
     from occcam.overlay.saving import at_steady_rate, save_video
     from occcam.overlay.window import Window

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from occcam import paths
 from occcam.cli import output
+from occcam.core import paths
 
 app = typer.Typer()
 
@@ -45,7 +45,7 @@ def train(
 
     Example: occcam train faces.csv --preset paper-split --aligned --output split.npz
     """
-    from occcam.files import private_file
+    from occcam.core.files import private_file
     from occcam.recognition import archive
     from occcam.training import presets
     from occcam.training.manifest import read_manifest
@@ -85,7 +85,7 @@ def evaluate(
 
     Example: occcam evaluate faces.csv --curves errors.png
     """
-    from occcam.settings import Settings
+    from occcam.core.settings import Settings
     from occcam.training import presets
     from occcam.training.evaluate import outcomes
     from occcam.training.manifest import read_manifest

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import typer
 
-from occcam.errors import OcccamError
+from occcam.core.errors import OcccamError
 
 T = TypeVar("T")
 

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from occcam import names, paths
 from occcam.cli import output
 from occcam.cli.options import Json, Yes
-from occcam.errors import OcccamError
+from occcam.core import names, paths
+from occcam.core.errors import OcccamError
 
 app = typer.Typer()
 
@@ -52,7 +52,7 @@ def rename(
         new = store.rename(old, new)
     output.result(f"Renamed {old} to {new}.")
     if names.key(old) != names.key(new) and _is_owner(old):
-        from occcam import settings
+        from occcam.core import settings
 
         settings.change(owner=new)  # or the screen would no longer lock
         output.say(f"The `owner` in {paths.config_file()} is now {new}.")
@@ -81,7 +81,7 @@ def remove(
 
 
 def _is_owner(name: str) -> bool:
-    from occcam import settings
+    from occcam.core import settings
 
     with suppress(OcccamError):  # bad settings are for `config` and `run` to report
         return names.key(settings.load().owner or "") == names.key(name)

@@ -10,9 +10,9 @@ from typing import Annotated, TypeVar
 
 import typer
 
-from occcam import names, paths
 from occcam.cli import enroll, output, system
-from occcam.errors import OcccamError
+from occcam.core import names, paths
+from occcam.core.errors import OcccamError
 
 app = typer.Typer()
 T = TypeVar("T")
@@ -35,8 +35,8 @@ def setup(
 
     Example: occcam setup
     """
-    from occcam import settings
     from occcam.capture import sources
+    from occcam.core import settings
     from occcam.daemon import service
 
     before, asker = settings.load(), _Asker(silent=yes)
@@ -89,7 +89,7 @@ class _Asker:
 def _choose_source(asker: _Asker, given: str | None, configured: str | None) -> str | None:
     """None where there is just one camera, which is then found wherever it is plugged in."""
     from occcam.capture import cameras, sources
-    from occcam.settings import without_credentials
+    from occcam.core.settings import without_credentials
 
     source = given or configured
     if source and (sources.is_url(source) or not sources.is_live(source)):
@@ -109,10 +109,10 @@ def _choose_source(asker: _Asker, given: str | None, configured: str | None) -> 
 
 
 def _offer_verifier(asker: _Asker) -> None:
-    from occcam import verifier_files
+    from occcam.verifier import download
 
     question = "Download the verifier (11 MB), which helps with turned faces?"
-    if verifier_files.intact() or asker.agrees(question, default=True):
+    if download.intact() or asker.agrees(question, default=True):
         try:
             system.install_verifier()
         except OcccamError as error:
@@ -120,7 +120,7 @@ def _offer_verifier(asker: _Asker) -> None:
 
 
 def _enrol(asker: _Asker, name: str | None, source: str | None, owner: str | None) -> str:
-    from occcam import settings
+    from occcam.core import settings
     from occcam.store import Store
 
     with Store(paths.database()) as store:
@@ -138,7 +138,7 @@ def _enrol(asker: _Asker, name: str | None, source: str | None, owner: str | Non
 
 def _offer_lock(asker: _Asker, name: str) -> None:
     """Locking is tried at once, since loginctl succeeds even where nothing listens."""
-    from occcam import settings
+    from occcam.core import settings
 
     current = settings.load()
     hook = current.hooks.get("away")

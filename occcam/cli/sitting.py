@@ -4,12 +4,12 @@ import time
 from contextlib import ExitStack, suppress
 
 from occcam.cli import output
+from occcam.core.errors import OcccamError
+from occcam.core.results import Pixels
 from occcam.daemon.feed import Feed
-from occcam.errors import OcccamError
-from occcam.guide import UNSETTLED, Guide, Problem
+from occcam.enrollment.best_frame import UNSETTLED, Guide, Problem
 from occcam.overlay.preview import draw_preview
 from occcam.overlay.window import NoDisplay, Window
-from occcam.results import Pixels
 
 PATIENCE = 30
 """Seconds that a camera is given to show a good frame."""

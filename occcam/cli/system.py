@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from occcam.cli import output
-from occcam.errors import OcccamError
+from occcam.core.errors import OcccamError
 
 app = typer.Typer()
 service_app = typer.Typer(
@@ -46,8 +46,8 @@ def cameras() -> None:
 
     Example: occcam cameras
     """
-    from occcam import settings
     from occcam.capture.cameras import FORMATS, find_camera, list_cameras
+    from occcam.core import settings
 
     # With none listed, looking for the first one raises the cause.
     for camera in list_cameras() or [find_camera(None)]:
@@ -84,7 +84,7 @@ def config() -> None:
 
     Example: occcam config
     """
-    from occcam import paths, settings
+    from occcam.core import paths, settings
 
     text = settings.shown(settings.load())
     file = paths.config_file()
@@ -99,7 +99,7 @@ def install_service() -> None:
 
     Example: occcam service install
     """
-    from occcam import settings
+    from occcam.core import settings
     from occcam.daemon import service
 
     settings.load()  # a bad setting is better named here than in the journal
@@ -137,16 +137,16 @@ def install_verifier(
     from rich.console import Console
     from rich.progress import Progress
 
-    from occcam import verifier_files
+    from occcam.verifier import download
 
     if folder is not None:
-        verifier_files.copy_from(folder)
-    elif not verifier_files.intact():
+        download.copy_from(folder)
+    elif not download.intact():
         with Progress(
             console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
         ) as bar:
-            task = bar.add_task("Downloading", total=verifier_files.SIZE)
-            verifier_files.download(lambda count: bar.advance(task, count))
+            task = bar.add_task("Downloading", total=download.SIZE)
+            download.fetch(lambda count: bar.advance(task, count))
     output.say("The verifier is installed. It counts at once, for everyone enrolled.")
 
 
@@ -156,8 +156,8 @@ def remove_verifier() -> None:
 
     Example: occcam verifier remove
     """
-    from occcam import verifier_files
+    from occcam.verifier import download
 
-    was_installed = verifier_files.installed()
-    verifier_files.remove()
+    was_installed = download.installed()
+    download.remove()
     output.say("The verifier is removed." if was_installed else "The verifier is not installed.")

@@ -8,7 +8,7 @@ from typing import Any
 
 from occcam.control import protocol
 from occcam.control.protocol import Message
-from occcam.errors import OcccamError
+from occcam.core.errors import OcccamError
 
 PATIENCE = 10.0
 

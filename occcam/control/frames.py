@@ -8,8 +8,8 @@ import numpy as np
 
 from occcam.control.client import listening
 from occcam.control.protocol import Message, encode
-from occcam.errors import OcccamError
-from occcam.results import Array, Box, Face, Frame
+from occcam.core.errors import OcccamError
+from occcam.core.results import Array, Box, Face, Frame, Verdict
 
 MAX_ARRAY = 128 << 20
 
@@ -26,8 +26,8 @@ def pack(frame: Frame, faces: list[Face]) -> list[bytes | memoryview]:
         "pixels": describe(frame.pixels),
         "faces": [
             {field.name: getattr(face, field.name) for field in dataclasses.fields(face)}
-            | {name: float(getattr(face, name)) for name in ("score", "yaw", "pitch")}
-            | {"aligned": describe(face.aligned), "grid": describe(face.grid)}
+            | {name: float(getattr(face, name)) for name in ("score", "threshold", "yaw", "pitch")}
+            | {name: describe(getattr(face, name)) for name in ("mask", "aligned", "grid")}
             for face in faces
         ],
     }
@@ -42,8 +42,9 @@ def unpack(header: Message, stream: BufferedIOBase) -> tuple[Frame, list[Face]]:
 def _read_face(fields: Message, stream: BufferedIOBase) -> Face:
     rebuilt: Message = {
         "box": Box(*fields["box"]),
-        "mask": tuple(fields["mask"]),
+        "verdict": Verdict(fields["verdict"]),
         "covered": tuple(fields["covered"]),
+        "mask": _read_array(fields["mask"], stream),
         "aligned": _read_array(fields["aligned"], stream),
         "grid": _read_array(fields["grid"], stream),
     }

@@ -8,7 +8,7 @@ from io import BufferedIOBase
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from occcam.errors import OcccamError
+from occcam.core.errors import OcccamError
 
 Message: TypeAlias = dict[str, Any]
 

@@ -4,10 +4,10 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from occcam.errors import OcccamError
+from occcam.core.errors import OcccamError
+from occcam.core.results import Analysis, Frame, Subject
 from occcam.gallery import Gallery
 from occcam.pipeline import Pipeline
-from occcam.results import Face, Frame
 
 REFRESH_TIME = 0.5
 
@@ -29,9 +29,12 @@ class Analyst:
     def settled(self) -> bool:
         return self._pipeline.settled
 
-    def analyse(self, frame: Frame) -> list[Face]:
+    def analyse(self, frame: Frame) -> Analysis:
         self.refresh()
-        return self._pipeline.analyse(frame)
+        faces = self._pipeline.analyse(frame)
+        return Analysis(
+            frame, faces, [Subject(f.track, f.box, f.name, f.verdict, f) for f in faces]
+        )
 
     def refresh(self) -> None:
         if (now := time.monotonic()) > self._refresh_at:

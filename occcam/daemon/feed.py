@@ -8,17 +8,17 @@ from typing import TypeAlias
 
 import numpy as np
 
-from occcam import paths
 from occcam.capture import sources
 from occcam.capture.faults import Dark, Lost
 from occcam.capture.live import Live
 from occcam.capture.receiver import clock
 from occcam.control import client, frames
+from occcam.core import paths
+from occcam.core.errors import OcccamError
+from occcam.core.results import Face, Frame
+from occcam.core.settings import load
 from occcam.daemon.analyst import Analyst
-from occcam.errors import OcccamError
 from occcam.gallery import Gallery
-from occcam.results import Face, Frame
-from occcam.settings import load
 from occcam.store import Store
 
 # Seconds.
@@ -87,7 +87,7 @@ def open_feed(source: str | None) -> Iterator[Feed]:
         elif (source := source or settings.camera) and not sources.is_live(source):
             clip = stack.enter_context(sources.open_clip(source))
             analyse = analyst(people := gallery(), live=False).analyse
-            results = ((frame, analyse(frame)) for frame in clip)
+            results = (analyse(frame)[:2] for frame in clip)
             yield Feed(people, results, live=False, count=clip.count, rate=clip.rate)
         else:
             camera = stack.enter_context(closing(Live(source, settings.camera_size_wh)))
@@ -124,6 +124,6 @@ def _from_daemon(stream: BufferedIOBase, gallery: Gallery) -> Iterator[Result | 
 def _from_camera(camera: Live, analyst: Analyst) -> Iterator[Result | _Trouble]:
     while True:
         if frame := camera.read():
-            yield frame, analyst.analyse(frame)
+            yield analyst.analyse(frame)[:2]
         else:
             yield _Trouble(camera.fault.state, str(camera.fault)) if camera.fault else _WAITING

@@ -15,14 +15,14 @@ from occcam.capture.faults import Lost
 from occcam.capture.live import Live
 from occcam.capture.receiver import clock
 from occcam.control.protocol import Message
+from occcam.core.records import WATCHING
+from occcam.core.results import Frame
+from occcam.core.times import iso
 from occcam.daemon.hooks import Hooks
 from occcam.daemon.lifetime import Lifetime
 from occcam.daemon.recorder import Recorder
 from occcam.daemon.server import Server
 from occcam.presence import Event
-from occcam.records import WATCHING
-from occcam.results import Frame
-from occcam.times import iso
 
 PAUSED = "paused"
 

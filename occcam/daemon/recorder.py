@@ -4,13 +4,13 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
 
-from occcam import names, paths
+from occcam.core import names, paths
+from occcam.core.results import Face, Frame
+from occcam.core.settings import Settings
 from occcam.daemon.analyst import Analyst
 from occcam.daemon.lifetime import Lifetime
 from occcam.gallery import Gallery
 from occcam.presence import Event, Presence, Update
-from occcam.results import Face, Frame
-from occcam.settings import Settings
 from occcam.store import LogWriter, Store
 
 LAST_WAIT = 0.5
@@ -42,8 +42,8 @@ class Recorder:
         """Of the last thing recorded."""
 
     def see(self, frame: Frame, time: float) -> tuple[list[Face], list[Event]]:
-        faces = self.analyst.analyse(frame)
-        events = self._keep(time, self.presence.observe(time, faces))
+        _, faces, subjects = self.analyst.analyse(frame)
+        events = self._keep(time, self.presence.observe(time, subjects))
         if self._frames:
             events.insert(0, Event("frame", time, {"faces": [face.as_json() for face in faces]}))
         return faces, events

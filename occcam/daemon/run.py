@@ -8,14 +8,14 @@ from pathlib import Path
 from occcam.capture.faults import Busy, Dark, Lost
 from occcam.capture.live import Live
 from occcam.capture.sources import open_clip
+from occcam.core.results import Frame
+from occcam.core.settings import Settings
 from occcam.daemon.hooks import Hooks
 from occcam.daemon.lifetime import Lifetime
 from occcam.daemon.loop import Daemon
 from occcam.daemon.recorder import recording
 from occcam.daemon.server import sole_daemon
 from occcam.presence import Event
-from occcam.results import Frame
-from occcam.settings import Settings
 
 LOCKING_EVENTS = ("away", "back", "left")
 """Their hooks may lock or unlock the screen, which a recording must never do."""

@@ -14,8 +14,8 @@ from typing import Protocol
 
 from occcam.control import client, frames, protocol
 from occcam.control.protocol import Message
-from occcam.errors import OcccamError
-from occcam.results import Face, Frame
+from occcam.core.errors import OcccamError
+from occcam.core.results import Face, Frame
 
 MAX_CLIENTS = 256
 MAX_UNREAD_EVENTS = 1000

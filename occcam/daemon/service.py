@@ -9,7 +9,7 @@ from pathlib import Path
 
 import platformdirs
 
-from occcam.errors import OcccamError
+from occcam.core.errors import OcccamError
 
 UNIT = "occcam.service"
 JOURNAL = "`journalctl --user -u occcam -e`"

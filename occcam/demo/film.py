@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.cbook import get_sample_data
 
 from occcam.capture.pictures import read_picture
-from occcam.results import Frame, Pixels
+from occcam.core.results import Frame, Pixels
 from occcam.training.occluders import dress
 
 NAME = "Eileen Collins"

@@ -7,13 +7,13 @@ from itertools import islice
 
 import numpy as np
 
+from occcam.core.results import Pixels, Subject
+from occcam.core.settings import Settings
 from occcam.demo import film
 from occcam.gallery import Gallery
 from occcam.overlay.view import View
 from occcam.pipeline import Pipeline
 from occcam.presence import Presence
-from occcam.results import Pixels
-from occcam.settings import Settings
 from occcam.store import LogWriter, Store
 
 
@@ -29,7 +29,8 @@ def screen(store: Store) -> Iterator[Pixels]:
         presence = Presence(store.people(), log.next_visit)
         for caption, frame in film.film(start=time.time()):
             faces = pipeline.analyse(frame)
-            log.write(presence.observe(frame.time, faces).changes)
+            subjects = [Subject(f.track, f.box, f.name, f.verdict, f) for f in faces]
+            log.write(presence.observe(frame.time, subjects).changes)
             view = view or View(frame.pixels, gallery.aligned)
             yield view.draw(frame.pixels, faces, caption)
         log.write(presence.close(frame.time).changes)

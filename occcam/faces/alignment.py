@@ -6,14 +6,14 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
+from occcam.core.results import Array, Pixels
 from occcam.faces.landmarks import Landmarks
 from occcam.faces.resampling import shrink
-from occcam.results import Array, Pixels
 
 WIDTH, HEIGHT = 96, 112
 _EYES_APART, _EYE_ROW = 40, 38
 UNIT = 30
-"""Aligned pixels. It brings all of a placement's numbers to a like size."""
+"""Aligned pixels. It brings all of a camera's numbers to a like size."""
 _SPARSE = 1.6  # pixels of the picture to one aligned pixel, beyond which sampling would alias
 _SPREAD = np.array([[0.7], [0.9], [0.25], [1]])  # of a face's x, y and depth in units, and 1
 
@@ -21,7 +21,7 @@ _SPREAD = np.array([[0.7], [0.9], [0.25], [1]])  # of a face's x, y and depth in
 class Aligner:
     """Unwraps the mean face's 3D surface from a picture, which undoes moderate turns.
 
-    A placement (4 x 2) is the affine camera that takes the surface's (x, y, depth, 1) to the
+    A camera (4 x 2) is the affine camera that takes the surface's (x, y, depth, 1) to the
     picture. With eight numbers it cannot follow the mesh's local errors under an occluder.
     """
 
@@ -37,63 +37,63 @@ class Aligner:
         self._nodes = surface[np.add.outer(rows.round() * WIDTH, columns.round()).astype(int)]
 
     def place(self, face: Landmarks) -> Array:
-        placement: Array = self._fit @ face.points[:, :2].astype(np.float32)
-        return placement
+        camera: Array = self._fit @ face.points[:, :2].astype(np.float32)
+        return camera
 
-    def points(self, placement: Array) -> Array:
+    def points(self, camera: Array) -> Array:
         """Where the mean mesh's points fall in the picture."""
-        points: Array = self._mesh @ placement
+        points: Array = self._mesh @ camera
         return points
 
     def surface(self, down: int, across: int) -> Array:
         """The surface's (x, y, depth, 1) at evenly spread points of the aligned picture."""
         return cv2.resize(self._surface.T.reshape(HEIGHT, WIDTH, 4), (across, down))
 
-    def grid(self, placement: Array) -> Array:
-        grid: Array = self._nodes @ placement
+    def grid(self, camera: Array) -> Array:
+        grid: Array = self._nodes @ camera
         return grid
 
-    def warp(self, pixels: Pixels, placement: Array, *, rough: bool = False) -> Pixels:
+    def warp(self, pixels: Pixels, camera: Array, *, rough: bool = False) -> Pixels:
         """With `rough` a large face is only halved, which is much quicker and a little noisier."""
-        step = math.hypot(*placement[1].tolist()) / UNIT
+        step = math.hypot(*camera[1].tolist()) / UNIT
         if step > _SPARSE:
-            pixels, placement = self._reduced(pixels, placement, step, rough=rough)
-        x, y = (placement.T[:, None] @ self._surface).reshape(2, HEIGHT, WIDTH)
+            pixels, camera = self._reduced(pixels, camera, step, rough=rough)
+        x, y = (camera.T[:, None] @ self._surface).reshape(2, HEIGHT, WIDTH)
         return cv2.remap(pixels, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
     def _reduced(
-        self, pixels: Pixels, placement: Array, step: float, *, rough: bool
+        self, pixels: Pixels, camera: Array, step: float, *, rough: bool
     ) -> tuple[Pixels, Array]:
         factor = 2 ** math.ceil(math.log2(step / _SPARSE)) if rough else max(2, step / 1.2)
         multiple = int(factor) if rough else 1  # exact halving is twice as quick
-        x, y, width, height = cv2.boundingRect(self.grid(placement).reshape(-1, 2))
+        x, y, width, height = cv2.boundingRect(self.grid(camera).reshape(-1, 2))
         left, right = _span(x, width, pixels.shape[1], multiple)
         top, bottom = _span(y, height, pixels.shape[0], multiple)
         small = shrink(pixels[top:bottom, left:right], 1 / factor)
         across, down = small.shape[1] / (right - left), small.shape[0] / (bottom - top)
-        in_small = placement * np.array([across, down], np.float32)
+        in_small = camera * np.array([across, down], np.float32)
         in_small[3] += (0.5 - left) * across - 0.5, (0.5 - top) * down - 0.5
         return small, in_small
 
 
-def nudged(placement: Array, nudge: Array) -> Array:
-    """A placement corrected by eight numbers in aligned pixels."""
-    corrected: Array = placement + nudge.reshape(4, 2) @ placement[:2] / UNIT
+def apply_delta(camera: Array, delta: Array) -> Array:
+    """A camera corrected by eight numbers in aligned pixels."""
+    corrected: Array = camera + delta.reshape(4, 2) @ camera[:2] / UNIT
     return corrected
 
 
-def length(nudge: Array) -> float:
-    """About how many aligned pixels a nudge moves the points of a face."""
-    return math.hypot(*(nudge.reshape(4, 2) * _SPREAD).ravel().tolist())
+def length(delta: Array) -> float:
+    """About how many aligned pixels a delta moves the points of a face."""
+    return math.hypot(*(delta.reshape(4, 2) * _SPREAD).ravel().tolist())
 
 
-def nudge_between(placement: Array, target: Array) -> Array:
-    nudge: Array = ((target - placement) @ np.linalg.inv(placement[:2])).ravel() * UNIT
-    return nudge
+def delta_between(camera: Array, target: Array) -> Array:
+    delta: Array = ((target - camera) @ np.linalg.inv(camera[:2])).ravel() * UNIT
+    return delta
 
 
 def carried(face: Landmarks, before: Array, after: Array) -> Landmarks:
-    """A face whose placement has gone from `before` to `after`."""
+    """A face whose camera has gone from `before` to `after`."""
     motion = cv2.invert(_in_space(before))[1] @ _in_space(after)
     return Landmarks(cv2.transform(face.points[None], motion.T[:3])[0], face.presence)
 
@@ -112,9 +112,9 @@ def mean_shape(faces: Iterable[Landmarks]) -> Array:
     return centred
 
 
-def _in_space(placement: Array) -> Array:
-    """A placement that also gives depth in the picture, at right angles to x and y: 4 x 4."""
-    (a, d), (b, e), (c, f), (x, y) = placement.tolist()
+def _in_space(camera: Array) -> Array:
+    """A camera that also gives depth in the picture, at right angles to x and y: 4 x 4."""
+    (a, d), (b, e), (c, f), (x, y) = camera.tolist()
     depth = b * f - c * e, c * d - a * f, a * e - b * d
     p, q, r = (each / math.sqrt(math.hypot(*depth)) for each in depth)
     return np.array([[a, d, p, 0], [b, e, q, 0], [c, f, r, 0], [x, y, 0, 1]])

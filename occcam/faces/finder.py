@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from occcam.core.results import Array, Box, Pixels
 from occcam.faces.landmarks import Landmarks, square
 from occcam.faces.networks import MESH_SIDE, Detection, Detector, Mesh
 from occcam.faces.resampling import cut
-from occcam.results import Array, Box, Pixels
 
 SAME_PLACE = 0.5
 """Boxes that overlap by more than this hold one face."""

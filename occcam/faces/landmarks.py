@@ -7,7 +7,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from occcam.results import Array, Box
+from occcam.core.results import Array, Box
 
 EYE_CORNERS = [[33, 133], [362, 263]]
 NOSE_TIP, CHIN, FOREHEAD, UPPER_LIP, LOWER_LIP = 1, 152, 10, 0, 17

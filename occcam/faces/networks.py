@@ -10,9 +10,9 @@ from typing import Any
 import cv2
 import numpy as np
 
+from occcam.core.quiet import native_log_hidden
+from occcam.core.results import Array, Box, Pixels
 from occcam.faces.resampling import shrink
-from occcam.quiet import native_log_hidden
-from occcam.results import Array, Box, Pixels
 
 
 def _import_framework() -> Any:

@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from occcam.results import Array, Pixels
+from occcam.core.results import Array, Pixels
 
 
 def shrink(pixels: Pixels, scale: float) -> Pixels:

@@ -6,8 +6,8 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
+from occcam.core.results import Array, Box, Face, Mask, Pixels
 from occcam.overlay import paint
-from occcam.results import Array, Box, Face, Mask, Pixels
 
 _POINTS_A_ROW = 4
 _SUBPIXEL_BITS = 4
@@ -18,7 +18,7 @@ def mark_faces(canvas: Pixels, faces: Sequence[Face], scale: float = 1.0) -> Non
     size = max(min(canvas.shape[:2]) // 32, 11)
     boxes = [Box(*(round(value * scale) for value in face.box)) for face in faces]
     for face, box in zip(faces, boxes, strict=True):
-        shade_rows(canvas, face.mask, face.grid * scale, oval=True)
+        shade_rows(canvas, face.mask_strings, face.grid * scale, oval=True)
         paint.brackets(canvas, box, colour_of(face), weight=size // 5)
     for face, box in zip(faces, boxes, strict=True):
         widest = max(box.width - 3 * size, 9 * size) // size * size

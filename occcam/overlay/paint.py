@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from occcam.fonts import font_for
-from occcam.results import Box, Pixels
+from occcam.core.fonts import font_for
+from occcam.core.results import Box, Pixels
 
 Colour: TypeAlias = tuple[int, int, int]
 

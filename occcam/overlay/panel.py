@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 import cv2
 import numpy as np
 
+from occcam.core.results import Box, Face, Pixels
 from occcam.overlay import paint
 from occcam.overlay.marks import colour_of, score_of, shade_rows, title_of
-from occcam.results import Box, Face, Pixels
 
 # The layout's lengths are for a panel of this size, and scale with it.
 _WIDTH, _HEIGHT = 256, 480
@@ -74,7 +74,7 @@ class Panel:
         """The aligned face with its hidden rows, and the enrolled face or a question mark."""
         width, height = size_wh
         now = cv2.resize(face.aligned, size_wh)
-        shade_rows(now, face.mask, np.array([[(0, 0), (width, 0)], [(0, height), size_wh]]))
+        shade_rows(now, face.mask_strings, np.array([[(0, 0), (width, 0)], [(0, height), size_wh]]))
         if face.name and (enrolled := self._enrolled(face.name)) is not None:
             return now, cv2.resize(enrolled, size_wh)
         nobody = np.empty_like(now)

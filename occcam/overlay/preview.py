@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from occcam.core.results import Face, Pixels
 from occcam.overlay import paint
 from occcam.overlay.marks import shade_rows
 from occcam.overlay.view import place, stage_size, write_caption
-from occcam.results import Face, Pixels
 
 
 def draw_preview(
@@ -18,7 +18,7 @@ def draw_preview(
     stage = np.zeros((height, width, 3), np.uint8)
     scale = place(pixels, stage)
     for face in faces:
-        shade_rows(stage, face.mask, face.grid * scale, oval=True)
+        shade_rows(stage, face.mask_strings, face.grid * scale, oval=True)
     cv2.flip(stage, 1, dst=stage)
     colour, weight = paint.KNOWN if good else paint.UNKNOWN, height // 240
     for index, face in enumerate(sorted(faces, key=lambda face: -face.box.width)):

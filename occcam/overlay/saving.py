@@ -5,10 +5,10 @@ from pathlib import Path
 
 import cv2
 
-from occcam.errors import OcccamError
-from occcam.files import private_file, write_private
-from occcam.quiet import native_log_hidden
-from occcam.results import Frame, Pixels
+from occcam.core.errors import OcccamError
+from occcam.core.files import private_file, write_private
+from occcam.core.quiet import native_log_hidden
+from occcam.core.results import Frame, Pixels
 
 PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff")
 CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG", ".webm": "VP80"}

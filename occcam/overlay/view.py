@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 import cv2
 import numpy as np
 
+from occcam.core.results import Face, Pixels
 from occcam.overlay import paint
 from occcam.overlay.marks import mark_faces
 from occcam.overlay.panel import Panel
-from occcam.results import Face, Pixels
 
 MIN_HEIGHT, MAX_HEIGHT, MAX_WIDTH = 480, 1080, 1920
 

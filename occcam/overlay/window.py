@@ -8,9 +8,9 @@ from typing import Self
 
 import cv2
 
-from occcam.errors import OcccamError
-from occcam.quiet import native_log_hidden
-from occcam.results import Pixels
+from occcam.core.errors import OcccamError
+from occcam.core.quiet import native_log_hidden
+from occcam.core.results import Pixels
 
 _LIBC = ctypes.CDLL(None)
 _QUIT_KEYS = (ord("q"), ord("Q"), 27)

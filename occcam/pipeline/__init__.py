@@ -1,6 +1,7 @@
 """From frames to recognised faces. This decides what runs when."""
 
-from occcam import paths
+from occcam.core import paths
+from occcam.core.results import Face, Frame, Pixels
 from occcam.faces.finder import among
 from occcam.faces.landmarks import Landmarks
 from occcam.gallery import Gallery
@@ -11,7 +12,6 @@ from occcam.pipeline.search import Search
 from occcam.pipeline.track import Track
 from occcam.recognition.calibration import chosen
 from occcam.recognition.scoring import match
-from occcam.results import Face, Frame, Pixels
 
 MAX_FACES = 4
 _NEARER = 1.3
@@ -96,9 +96,9 @@ class Pipeline:
         gallery = self._gallery
         reading, probe = gallery.reader.still(pixels, face)
         cosines = (
-            self._opinions.ask(pixels, reading.view.placement).result() if self._opinions else None
+            self._opinions.ask(pixels, reading.view.camera).result() if self._opinions else None
         )
         found = match(gallery.model, probe, gallery.templates)
         scores = found.scores(gallery.model, cosines).levelled()
         entry = chosen(scores, self._error_rate) if probe.nameable(face.box) else None
-        return as_face(gallery, face, reading, reading.chances > 0.5, scores, entry, 0)
+        return as_face(gallery, face, reading, reading.occlusion_prob > 0.5, scores, entry, 0)

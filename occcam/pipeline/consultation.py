@@ -3,9 +3,9 @@
 import math
 from concurrent.futures import Future
 
+from occcam.core.results import Array, Frame
 from occcam.pipeline.opinions import Opinions
 from occcam.recognition.scoring import Probe
-from occcam.results import Array, Frame
 
 _FIRST_WAIT, _LONGEST_WAIT = 0.25, 15.0  # seconds; each wait is twice the last
 _NAMED_WAIT, _CHANGE_WAIT = 30.0, 10.0
@@ -24,7 +24,7 @@ class Consultation:
         self,
         opinions: Opinions,
         frame: Frame,
-        placement: Array,
+        camera: Array,
         probe: Probe,
         covered: tuple[str, ...],
         *,
@@ -40,7 +40,7 @@ class Consultation:
         else:
             due = waited >= self._wait or view > self._view + _BETTER_VIEW
         if due and not self._asking:
-            self._asking = opinions.ask(frame.pixels, placement)
+            self._asking = opinions.ask(frame.pixels, camera)
             self._asked, self._wait = frame.time, min(2 * self._wait, _LONGEST_WAIT)
             self._view, self._covered, self._broken = view, covered, False
         if not (self._asking and self._asking.done()):

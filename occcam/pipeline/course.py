@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from occcam.faces.alignment import carried, length, nudged
+from occcam.core.results import Array, Frame
+from occcam.faces.alignment import apply_delta, carried, length
 from occcam.faces.landmarks import Landmarks
-from occcam.reader import Reader, View
-from occcam.results import Array, Frame
+from occcam.recognition.extraction import FeatureExtractor, View
 
 _COASTING = 0.25  # seconds for which a face is expected to go on as it was moving
 _SAME_POSE, _NEW_POSE = 10, 20  # degrees from an anchor
@@ -34,21 +34,21 @@ class Followed(NamedTuple):
 
 
 class _Moment(NamedTuple):
-    placement: Array
+    camera: Array
     time: float
 
 
 class Course:
     """Every frame is measured against one that the mesh saw, so errors do not add up."""
 
-    def __init__(self, reader: Reader, first: Anchor, time: float) -> None:
+    def __init__(self, reader: FeatureExtractor, first: Anchor, time: float) -> None:
         self._reader, self._anchors = reader, [first]
-        self._before = self._now = _Moment(first.view.placement, time)
+        self._before = self._now = _Moment(first.view.camera, time)
 
     def anchor(self, latest: Anchor, time: float) -> None:
         others = (each for each in self._anchors if _turn(each.face, latest.face) > _SAME_POSE)
         self._anchors = [*others, latest]
-        self._now = _Moment(latest.view.placement, time)
+        self._now = _Moment(latest.view.camera, time)
 
     def knows(self, face: Landmarks) -> bool:
         """Whether an anchor is near this pose. One that is far from it would distort the face."""
@@ -57,23 +57,23 @@ class Course:
     def follow(self, frame: Frame, last: Landmarks) -> Followed | None:
         """The face in the next frame, unless it got away."""
         anchor = min(self._anchors, key=lambda each: _turn(each.face, last))
-        placement, self._before = self._expected(frame.time), self._now
+        camera, self._before = self._expected(frame.time), self._now
         for tolerance in _TOLERANCES:
-            view = self._reader.glimpse(frame, placement)
-            nudge, alike = self._reader.follower.step(anchor.view.edges, view.edges, placement)
-            placement = nudged(placement, nudge)
-            if there := length(nudge) < tolerance:
+            view = self._reader.glimpse(frame, camera)
+            delta, alike = self._reader.follower.step(anchor.view.edges, view.edges, camera)
+            camera = apply_delta(camera, delta)
+            if there := length(delta) < tolerance:
                 break
         if not there or alike < _LOST:
             return None
-        self._now = _Moment(placement, frame.time)
-        return Followed(carried(anchor.face, anchor.view.placement, placement), view, anchor, alike)
+        self._now = _Moment(camera, frame.time)
+        return Followed(carried(anchor.face, anchor.view.camera, camera), view, anchor, alike)
 
     def _expected(self, time: float) -> Array:
-        (before, then), (placement, now) = self._before, self._now
+        (before, then), (camera, now) = self._before, self._now
         steps = min((time - now) / (now - then), 2) if now > then else 0
         momentum = math.exp((now - time) / _COASTING)
-        expected: Array = placement + steps * momentum * (placement - before)
+        expected: Array = camera + steps * momentum * (camera - before)
         return expected
 
 

@@ -6,12 +6,12 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from functools import cached_property
 from typing import TypeVar
 
-from occcam import paths
-from occcam.errors import OcccamError
+from occcam.core import paths
+from occcam.core.errors import OcccamError
+from occcam.core.results import Array, Pixels
 from occcam.gallery import Gallery
-from occcam.reader import verifier_crop
-from occcam.recognition.verifier import Verifier
-from occcam.results import Array, Pixels
+from occcam.recognition.extraction import verifier_crop
+from occcam.verifier.sface import Verifier
 
 T = TypeVar("T")
 
@@ -43,10 +43,10 @@ class Opinions:
 
         self._embeddings = self._submit(prepare)
 
-    def ask(self, pixels: Pixels, placement: Array) -> Future[Array]:
+    def ask(self, pixels: Pixels, camera: Array) -> Future[Array]:
         """The face's cosine to each person."""
         embeddings = self._embeddings.result()
-        crop = verifier_crop(self._gallery.reader.aligner, pixels, placement)
+        crop = verifier_crop(self._gallery.reader.aligner, pixels, camera)
         return self._submit(lambda: embeddings @ self._embed(crop))
 
     def close(self) -> None:

@@ -2,11 +2,11 @@
 
 import math
 
+from occcam.core.results import Frame
 from occcam.faces.finder import GONE, SURE, Finder
 from occcam.faces.landmarks import Landmarks
 from occcam.pipeline.course import Anchor, Course, Followed
-from occcam.reader import Reader
-from occcam.results import Frame
+from occcam.recognition.extraction import FeatureExtractor
 
 # The more of a face that looks as the mesh saw it, the longer the mesh can wait: (share, seconds).
 _PATIENCE = ((0.7, 2.0), (0.5, 1.0), (0.3, 0.6), (0, 0.3))
@@ -20,7 +20,9 @@ _CONFIRM, _GIVE_UP = 1.0, 2.5
 
 
 class Position:
-    def __init__(self, finder: Finder, reader: Reader, frame: Frame, face: Landmarks) -> None:
+    def __init__(
+        self, finder: Finder, reader: FeatureExtractor, frame: Frame, face: Landmarks
+    ) -> None:
         self._finder, self._reader = finder, reader
         self.face, self.view = face, reader.place(frame.pixels, face)
         self.followed: Followed | None = None

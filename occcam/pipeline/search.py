@@ -7,11 +7,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from occcam.core.results import Array, Box, Frame
 from occcam.faces.finder import SAME_PLACE, Finder, windows
 from occcam.faces.landmarks import Landmarks
 from occcam.faces.networks import Detection
 from occcam.faces.resampling import shrink
-from occcam.results import Array, Box, Frame
 
 _GLANCE = 0.15  # seconds between comparisons of the scene with its last search
 _ROUTINE = 2.0  # seconds between searches where nothing new has changed

@@ -3,20 +3,20 @@
 import itertools
 import math
 
+from occcam.core.records import Person
+from occcam.core.results import Box, Face, Frame
 from occcam.gallery import Gallery
 from occcam.pipeline.consultation import Consultation
 from occcam.pipeline.faces import as_face
 from occcam.pipeline.opinions import Opinions
 from occcam.pipeline.position import Position
-from occcam.reader import Reading, View
 from occcam.recognition.calibration import chosen
 from occcam.recognition.continuity import Continuity
 from occcam.recognition.evidence import Evidence
+from occcam.recognition.extraction import Reading, View
 from occcam.recognition.occlusion import SteadyMask, covered
 from occcam.recognition.scoring import Probe
 from occcam.recognition.shortlist import Shortlist
-from occcam.records import Person
-from occcam.results import Box, Face, Frame
 
 _STEP = 0.02, 0.2  # the least and most seconds that one frame may stand for
 _TURNED = 0.35  # past this turn, 2DPCA's doubts do not count against a name
@@ -62,7 +62,7 @@ class Track:
         seconds = min(max(frame.time - self.last_seen, _STEP[0]), _STEP[1])
         self.last_seen = frame.time
         reading, probe = self._look(frame)
-        self._mask.update(reading.chances, seconds)
+        self._mask.update(reading.occlusion_prob, seconds)
         face, hidden = position.face, self._mask.hidden
         in_doubt = not self.settled or position.broken or position.by_mesh
         found = self._shortlist.match(probe, frame.time, everyone=in_doubt)
@@ -85,7 +85,7 @@ class Track:
                 opinion = self._consultation.step(
                     opinions,
                     frame,
-                    reading.view.placement,
+                    reading.view.camera,
                     probe,
                     covered(hidden),
                     named=named,
@@ -117,7 +117,7 @@ class Track:
         reader = self._gallery.reader
         reading = reader.read(view)
         # What has only just been hidden is left out at once; the steady mask follows.
-        hidden = self._mask.hidden | (reading.chances > 0.5)
+        hidden = self._mask.hidden | (reading.occlusion_prob > 0.5)
         return reading, reader.probe(reading, hidden, self.position.face)
 
     def _check_continuity(self, probe: Probe, alone: int | None, seconds: float) -> None:

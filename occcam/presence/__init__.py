@@ -1,6 +1,6 @@
 """Recognised faces to visits and events."""
 
-from occcam.presence.events import Event, Update
+from occcam.core.events import Event, Update
 from occcam.presence.presence import Presence
 
 __all__ = ["Event", "Presence", "Update"]

@@ -1,9 +1,9 @@
 """The events that concern the owner: away, back and onlooker."""
 
-from occcam import names
+from occcam.core import names
+from occcam.core.records import Person
 from occcam.presence.stay import Clock, Stay, faces_camera
 from occcam.presence.visits import Visits
-from occcam.records import Person
 
 _GAZE = 2.0  # seconds of looking toward the screen that make an onlooker
 _BLINK = 1.0  # the owner counts as in view across a gap this short

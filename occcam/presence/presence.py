@@ -3,12 +3,12 @@
 import math
 from collections.abc import Callable, Sequence
 
-from occcam.presence.events import Update
+from occcam.core.events import Update
+from occcam.core.records import WATCHING, Period, Person
+from occcam.core.results import Subject
 from occcam.presence.owner import Owner
 from occcam.presence.stay import BREAK, Clock
 from occcam.presence.visits import Visits
-from occcam.records import WATCHING, Period, Person
-from occcam.results import Face
 
 # All in seconds.
 _LONGEST_STEP = 2.0  # of a longer wait for a frame, the rest was not watched
@@ -67,7 +67,8 @@ class Presence:
                 self._visits.drop(stay)
         self._owner.find_among(people)
 
-    def observe(self, time: float, faces: Sequence[Face]) -> Update:
+    def observe(self, time: float, subjects: Sequence[Subject]) -> Update:
+        faces = [subject.face for subject in subjects if subject.face]
         clock, visits = self._clock, self._visits
         self._advance(time, WATCHING)
         # A name that `know` has not brought yet, or has taken away, waits for the next frame.

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, field
 
-from occcam.records import Person, Sighting, Visit
-from occcam.results import Box, Face
+from occcam.core.records import Person, Sighting, Visit
+from occcam.core.results import Box, Face
 
 BREAK = 3.0
 """Seconds out of view in which a face can hardly have been swapped for another."""
@@ -80,7 +80,7 @@ class Stay:
                 self.unknown_for += clock.step / (2 if excused else 1)
         self.face, self.seen_at, self.end = face, clock.watched, max(self.end, clock.time)
 
-        look = Sighting(self.end, float(face.score), face.covered, face.mask)
+        look = Sighting(self.end, float(face.score), face.covered, face.mask_strings)
         if self.sightings:
             if not _differs(look, self.sightings[-1]):
                 self._new_look = None

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from occcam.presence.events import Event, Update
+from occcam.core.events import Event, Update
+from occcam.core.records import Person, Withdrawal
+from occcam.core.results import Face
+from occcam.core.times import iso
 from occcam.presence.stay import BREAK, Clock, Stay
-from occcam.records import Person, Withdrawal
-from occcam.results import Face
-from occcam.times import iso
 
 # All in seconds. An unnamed face is a stranger's after this long facing the camera, or in view.
 _FACING, _IN_VIEW = 1.2, 5.0
@@ -86,7 +86,9 @@ class Visits:
         if stay.see(face, self._clock) and stay.number:
             self.save(stay)
             if face.covered != covered:
-                self.announce("occlusion", stay, covered=list(face.covered), mask=list(face.mask))
+                self.announce(
+                    "occlusion", stay, covered=list(face.covered), mask=list(face.mask_strings)
+                )
 
     def _renew(self, stay: Stay, face: Face) -> None:
         """End the row at its last sighting and begin another. Nobody was seen to leave."""

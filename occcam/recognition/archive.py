@@ -8,7 +8,7 @@ from typing import Any, BinaryIO, get_args, get_origin, get_type_hints
 
 import numpy as np
 
-from occcam.results import Array
+from occcam.core.results import Array
 
 MAX_BYTES = 1 << 30
 _LARGE = 20_000  # arrays of more numbers than this are stored at half precision

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from occcam.results import Array
+from occcam.core.results import Array
 
 _LEAD = 0.7  # by which the closest person must beat the next
 _FEWEST = 12  # a smaller gallery gets the bar of so many, since little is known of its rooms

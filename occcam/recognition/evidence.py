@@ -4,10 +4,10 @@ from collections import deque
 
 import numpy as np
 
+from occcam.core.results import Array
 from occcam.recognition.calibration import chosen, threshold
 from occcam.recognition.model import Model
 from occcam.recognition.scoring import Match
-from occcam.results import Array
 
 _HORIZON = 0.7  # seconds of good frames that the mean reaches back
 _ENOUGH = 0.1  # seconds of good frames before any name

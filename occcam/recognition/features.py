@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from occcam.results import Array, Pixels
+from occcam.core.results import Array, Pixels
 
 ROWS, STRIPS = 28, 4
 _STEP = 4

@@ -6,8 +6,8 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from occcam.core.results import Array
 from occcam.recognition.features import ROWS, STRIPS
-from occcam.results import Array
 
 # A cell is four rows of one strip, and overlaps its neighbours by two.
 _TOPS = range(0, ROWS - 3, 2)

@@ -8,12 +8,12 @@ from importlib.resources import files
 
 import numpy as np
 
+from occcam.core.results import Array
 from occcam.recognition import archive
 from occcam.recognition.calibration import Scale, Verified
 from occcam.recognition.matching import Matcher
 from occcam.recognition.occlusion import OcclusionNet
 from occcam.recognition.twodpca import Projection
-from occcam.results import Array
 
 OUTLINE_AXES = 14
 """The leading axes of the edges, which suffice for all but telling people apart."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from occcam.results import Array
+from occcam.core.results import Array
 
 CLEAR, OCCLUDED, UNUSED = 0, 1, 2
 _LEAST_SPACING = 1.0  # one grey level, so that a repeated picture divides by no zero

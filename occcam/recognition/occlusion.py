@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from occcam.core.results import Array
 from occcam.recognition.features import ROWS, STRIPS
-from occcam.results import Array, Mask
 
 _PART_ROWS = {"eyes": slice(8, 11), "nose": slice(14, 17), "mouth": slice(19, 23)}
 _MOSTLY = 0.55  # over a half, so that a hand on one side covers neither eyes nor mouth
@@ -26,23 +26,25 @@ class OcclusionNet:
     def __call__(self, rows: Array) -> Array:
         """The chance that each row of each strip is hidden."""
         units = np.maximum(rows.ravel() @ self.inner + self.inner_bias, 0)
-        chances: Array = 0.5 + 0.5 * np.tanh((units @ self.outer + self.outer_bias) / 2)
-        return chances.reshape(ROWS, STRIPS)
+        occlusion_prob: Array = 0.5 + 0.5 * np.tanh((units @ self.outer + self.outer_bias) / 2)
+        return occlusion_prob.reshape(ROWS, STRIPS)
 
 
 class SteadyMask:
     """A mask along a track: smoothed over time, and slow to flip where the verdict is close."""
 
     def __init__(self) -> None:
-        self._chances: Array | None = None
+        self._occlusion_prob: Array | None = None
         self.hidden = np.zeros((ROWS, STRIPS), bool)
 
-    def update(self, chances: Array, seconds: float) -> None:
-        if self._chances is None:
-            self._chances, self.hidden = chances.copy(), chances > 0.5
+    def update(self, occlusion_prob: Array, seconds: float) -> None:
+        if self._occlusion_prob is None:
+            self._occlusion_prob, self.hidden = occlusion_prob.copy(), occlusion_prob > 0.5
         else:
-            self._chances += (1 - math.exp(-seconds / _SMOOTHING)) * (chances - self._chances)
-            self.hidden = self._chances + 2 * _HYSTERESIS * self.hidden > 0.5 + _HYSTERESIS
+            self._occlusion_prob += (1 - math.exp(-seconds / _SMOOTHING)) * (
+                occlusion_prob - self._occlusion_prob
+            )
+            self.hidden = self._occlusion_prob + 2 * _HYSTERESIS * self.hidden > 0.5 + _HYSTERESIS
 
 
 def covered(hidden: Array) -> tuple[str, ...]:
@@ -52,8 +54,3 @@ def covered(hidden: Array) -> tuple[str, ...]:
 def hidden_share(hidden: Array, part: str) -> float:
     rows = hidden[_PART_ROWS[part], 1:3]  # every part lies in the two inner strips
     return float(np.count_nonzero(rows) / rows.size)
-
-
-def as_mask(hidden: Array) -> Mask:
-    digits = (hidden.T + np.uint8(ord("0"))).tobytes().decode()
-    return tuple(digits[start : start + ROWS] for start in range(0, len(digits), ROWS))

@@ -7,10 +7,10 @@ from typing import TypeVar
 import cv2
 import numpy as np
 
-from occcam.errors import OcccamError
+from occcam.core.errors import OcccamError
+from occcam.core.results import Array, Pixels
 from occcam.recognition.neighbours import CLEAR, OCCLUDED, UNUSED, RowClassifier
 from occcam.recognition.twodpca import partial_distances, principal_axes
-from occcam.results import Array, Pixels
 
 Band = tuple[float, float]
 Number = TypeVar("Number", int, float)

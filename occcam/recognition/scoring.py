@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from occcam.core.results import Array, Box
 from occcam.recognition.calibration import Scores
 from occcam.recognition.matching import Signature
 from occcam.recognition.model import Model
 from occcam.recognition.occlusion import hidden_share
-from occcam.results import Array, Box
 
 LEAST_SEEN = 0.2
 """The share of what tells people apart that must be visible for a name."""

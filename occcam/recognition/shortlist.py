@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from occcam.core.results import Array
 from occcam.recognition.model import Model
 from occcam.recognition.scoring import Match, Probe, match
-from occcam.results import Array
 
 _LARGE = 100  # people; so many cost a frame little
 _CLOSEST = 32

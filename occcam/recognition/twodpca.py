@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from occcam.results import Array
+from occcam.core.results import Array
 
 
 def principal_axes(images: Array, count: int) -> tuple[Array, Array]:

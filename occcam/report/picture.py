@@ -15,11 +15,11 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from rich.cells import cell_len, set_cell_size
 
-from occcam.errors import OcccamError
-from occcam.files import private_file
-from occcam.fonts import font_for
+from occcam.core.errors import OcccamError
+from occcam.core.files import private_file
+from occcam.core.fonts import font_for
+from occcam.core.times import DAY, local, spell_duration
 from occcam.report.timesheet import LOOKS, Attendance, Span, Timesheet
-from occcam.times import DAY, local, spell_duration
 
 FORMATS = ("png", "pdf", "svg", "jpg", "jpeg")
 MOST_PEOPLE, MOST_DAYS, MOST_LANES = 100, 62, 400

@@ -9,9 +9,9 @@ from typing import TextIO
 
 from rich.cells import cell_len
 
-from occcam.records import Period, Person, Sighting, Visit
-from occcam.results import Mask
-from occcam.times import iso, local, spell_duration
+from occcam.core.records import Period, Person, Sighting, Visit
+from occcam.core.results import Mask
+from occcam.core.times import iso, local, spell_duration
 
 STRANGER = "(stranger)"
 PARTS = ("eyes", "nose", "mouth")

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from occcam.records import Period, Visit
-from occcam.times import midnight
+from occcam.core.records import Period, Visit
+from occcam.core.times import midnight
 
 LOOKS = ("Face clear", "Eyes covered", "Nose or mouth covered", "Both covered")
 

@@ -15,9 +15,9 @@ from PIL import Image
 from pydantic import AwareDatetime, BaseModel, Field, FiniteFloat, ValidationError
 from sqlalchemy import Connection, insert, select
 
-from occcam import names
-from occcam.errors import OcccamError
-from occcam.records import Period, Person, Sighting, Visit
+from occcam.core import names
+from occcam.core.errors import OcccamError
+from occcam.core.records import Period, Person, Sighting, Visit
 from occcam.store import log, schema
 from occcam.store.claims import Claims
 from occcam.store.people import Store, read_people

@@ -9,8 +9,8 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from occcam.files import write_private
-from occcam.records import Change, Period, Person, Sighting, Visit, Withdrawal
+from occcam.core.files import write_private
+from occcam.core.records import Change, Period, Person, Sighting, Visit, Withdrawal
 
 
 def leave(database: Path, changes: Collection[Change]) -> None:

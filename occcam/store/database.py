@@ -9,8 +9,8 @@ from typing import Self
 from sqlalchemy import URL, Connection, create_engine, event
 from sqlalchemy.exc import DBAPIError
 
-from occcam import paths
-from occcam.errors import OcccamError
+from occcam.core import paths
+from occcam.core.errors import OcccamError
 from occcam.store.claims import Claims
 from occcam.store.schema import REVISION
 

@@ -9,7 +9,16 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, Connection, delete, func, select, text
 from sqlalchemy.dialects.sqlite import insert
 
-from occcam.records import STOPPED, WATCHING, Change, Period, Person, Sighting, Visit, Withdrawal
+from occcam.core.records import (
+    STOPPED,
+    WATCHING,
+    Change,
+    Period,
+    Person,
+    Sighting,
+    Visit,
+    Withdrawal,
+)
 from occcam.store.database import Database
 from occcam.store.schema import people, periods, sightings, visits
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from sqlalchemy import Connection, delete, insert, select, update
 
-from occcam import names
-from occcam.errors import OcccamError
-from occcam.records import Person
+from occcam.core import names
+from occcam.core.errors import OcccamError
+from occcam.core.records import Person
 from occcam.store import backlog, log, schema
 from occcam.store.database import PATIENCE, Database
 

@@ -7,12 +7,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Self
 
-from occcam.errors import OcccamError
-from occcam.records import Change, Period, Visit
+from occcam.core.errors import OcccamError
+from occcam.core.records import Change, Period, Visit
+from occcam.core.times import DAY
 from occcam.store import backlog, log
 from occcam.store.claims import Claims
 from occcam.store.database import PATIENCE, Database
-from occcam.times import DAY
 
 logger = logging.getLogger(__name__)
 

@@ -7,11 +7,11 @@ from statistics import median
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from occcam.errors import OcccamError
+from occcam.core.errors import OcccamError
+from occcam.core.results import Array
 from occcam.recognition.calibration import Fusion, Scale, Verified
 from occcam.recognition.matching import Matcher
 from occcam.recognition.scoring import LEAST_SEEN, above_cohort, circumstances, same_room
-from occcam.results import Array
 from occcam.training.examples import Examples
 
 _STAGED, _REAL, _GENUINE = 1, 2, 3

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from occcam.errors import OcccamError
-from occcam.files import private_file
+from occcam.core.errors import OcccamError
+from occcam.core.files import private_file
 from occcam.training.evaluate import Outcome
 
 

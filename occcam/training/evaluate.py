@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from occcam.capture.pictures import read_picture
-from occcam.errors import OcccamError
+from occcam.core.errors import OcccamError
+from occcam.core.results import Array, Pixels
 from occcam.recognition.calibration import Scores, chosen
-from occcam.results import Array, Pixels
 from occcam.training.manifest import Entry
 from occcam.training.progress import Progress
 

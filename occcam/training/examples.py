@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from occcam.core.results import Array
 from occcam.recognition.matching import Matcher, Signature
-from occcam.results import Array
 from occcam.training.corpus import Sample
 from occcam.training.sitters import Sitter
 

@@ -8,9 +8,9 @@ from sklearn.linear_model import Ridge
 from sklearn.neural_network import MLPClassifier
 from sklearn.utils.extmath import randomized_svd
 
+from occcam.core.results import Array
 from occcam.recognition.matching import CELL_ROWS, Matcher, visibility
 from occcam.recognition.occlusion import OcclusionNet
-from occcam.results import Array
 from occcam.training.examples import Examples
 
 

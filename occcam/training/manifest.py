@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from occcam.errors import OcccamError
+from occcam.core.errors import OcccamError
 
 MAX_CHARACTERS = 50_000_000
 MAX_PICTURES = 500_000

@@ -5,16 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
+from occcam.core.results import Array, Pixels
 from occcam.faces.finder import Finder
-from occcam.reader import Reader, verifier_crop
 from occcam.recognition.calibration import Scores
+from occcam.recognition.extraction import FeatureExtractor, verifier_crop
 from occcam.recognition.model import Model, built_in
 from occcam.recognition.occlusion import covered
 from occcam.recognition.paper import PaperModel
 from occcam.recognition.scoring import match
-from occcam.recognition.verifier import Verifier
-from occcam.results import Array, Pixels
 from occcam.training.evaluate import Answer
+from occcam.verifier.sface import Verifier
 
 Cropper = Callable[[Pixels], Pixels | None]
 
@@ -25,7 +25,7 @@ class DefaultMethod:
     def __init__(
         self, model: Model, verifier: Verifier | None = None, *, masked: bool = True
     ) -> None:
-        self._finder, self._reader = Finder(), Reader(model)
+        self._finder, self._reader = Finder(), FeatureExtractor(model)
         self._verifier, self._masked = verifier, masked
         self._templates: list[Array] = []
         self._embeddings: list[Array] = []
@@ -36,9 +36,7 @@ class DefaultMethod:
             self._templates.append(probe.template)
             if self._verifier:
                 self._embeddings.append(
-                    self._verifier(
-                        verifier_crop(self._reader.aligner, pixels, reading.view.placement)
-                    )
+                    self._verifier(verifier_crop(self._reader.aligner, pixels, reading.view.camera))
                 )
             return True
         return False
@@ -47,12 +45,12 @@ class DefaultMethod:
         for face in self._finder.find(pixels)[:1]:
             model = self._reader.model
             reading, probe = self._reader.still(pixels, face)
-            hidden, cosines = reading.chances > 0.5, None
+            hidden, cosines = reading.occlusion_prob > 0.5, None
             if not self._masked:
                 probe = self._reader.probe(reading, np.zeros_like(hidden), face)
             if self._verifier:
                 cosines = self._gallery[1] @ self._verifier(
-                    verifier_crop(self._reader.aligner, pixels, reading.view.placement)
+                    verifier_crop(self._reader.aligner, pixels, reading.view.camera)
                 )
             scores = match(model, probe, self._gallery[0]).scores(model, cosines)
             return Answer(scores, probe.nameable(face.box), covered(hidden))
@@ -90,7 +88,7 @@ def cropper(*, aligned: bool) -> Cropper:
     """Takes pictures as they are if they are `aligned`; else aligns them as the daemon does."""
     if aligned:
         return lambda pixels: pixels
-    finder, reader = Finder(), Reader(built_in()[0])
+    finder, reader = Finder(), FeatureExtractor(built_in()[0])
 
     def crop(pixels: Pixels) -> Pixels | None:
         faces = finder.find(pixels)

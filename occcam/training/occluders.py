@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from occcam.core.results import Array, Pixels
 from occcam.faces import landmarks as mesh
 from occcam.faces.finder import Finder
 from occcam.faces.landmarks import Landmarks
 from occcam.faces.resampling import moved
-from occcam.results import Array, Pixels
 from occcam.training.textures import cloth, colour, noise
 
 _JAW = [234, 93, 132, 58, 172, 136, 150, 176, 152, 400, 379, 365, 397, 288, 361, 323, 454]

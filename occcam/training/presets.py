@@ -5,16 +5,16 @@ from dataclasses import fields, replace
 from pathlib import Path
 
 from occcam.capture.pictures import read_picture
-from occcam.errors import OcccamError
+from occcam.core.errors import OcccamError
 from occcam.recognition import archive
 from occcam.recognition.model import Model, built_in
 from occcam.recognition.paper import LAYOUTS, PaperModel, PaperSettings
-from occcam.recognition.verifier import Verifier
 from occcam.training.evaluate import Method
 from occcam.training.manifest import Entry
 from occcam.training.methods import DefaultMethod, PaperMethod, cropper
 from occcam.training.progress import Progress
 from occcam.training.recipe import Recipe
+from occcam.verifier.sface import Verifier
 
 _NEEDS_ALIGNMENT = "this model aligns faces itself; drop --aligned, or use a paper preset"
 _NO_VERIFIER = "the paper's presets take no verifier; drop --verifier"

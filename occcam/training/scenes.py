@@ -9,6 +9,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.interpolate import griddata
 
+from occcam.core.results import Array, Box, Pixels
 from occcam.faces.landmarks import (
     BROWS,
     CHEEKS,
@@ -19,7 +20,6 @@ from occcam.faces.landmarks import (
     Landmarks,
 )
 from occcam.faces.resampling import cut
-from occcam.results import Array, Box, Pixels
 from occcam.training.occluders import Garment, Sketch
 from occcam.training.textures import cloth, colour, noise
 

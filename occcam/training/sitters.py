@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from occcam.capture.pictures import read_picture
-from occcam.errors import OcccamError
+from occcam.core.errors import OcccamError
 from occcam.faces.finder import Finder
 from occcam.training.manifest import Entry
 from occcam.training.progress import Progress

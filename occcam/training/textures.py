@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from occcam.results import Array
+from occcam.core.results import Array
 
 _COMMON = np.array(
     [[18, 16, 16], [45, 42, 42], [235, 235, 235], [225, 195, 150], [70, 40, 25]], np.float32

@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterable, Sequence
 import cv2
 import numpy as np
 
-from occcam.faces.alignment import Aligner, mean_shape, nudge_between, nudged
-from occcam.reader import verifier_crop
+from occcam.core.results import Array, Pixels
+from occcam.faces.alignment import Aligner, apply_delta, delta_between, mean_shape
 from occcam.recognition import features
+from occcam.recognition.extraction import verifier_crop
 from occcam.recognition.matching import Matcher
 from occcam.recognition.model import OUTLINE_AXES, Model, Sight, affine, look
 from occcam.recognition.twodpca import Projection
-from occcam.recognition.verifier import Verifier
-from occcam.results import Array, Pixels
 from occcam.training import fitting
 from occcam.training.calibrate import Trials
 from occcam.training.corpus import Sample, stage_rooms
@@ -21,6 +20,7 @@ from occcam.training.manifest import Entry
 from occcam.training.progress import Progress
 from occcam.training.recipe import Recipe
 from occcam.training.sitters import FOLDS, Sitter, read_sitters
+from occcam.verifier.sface import Verifier
 
 _VERIFIED_EVERY = 5  # staged rooms; the verifier is slow
 
@@ -55,7 +55,7 @@ class Training:
         )
         self._shape = mean_shape(sitter.busts[0].face for sitter in sitters)
         self._aligner = Aligner(self._shape)
-        self._placements = [self._aligner.place(sample.face) for sample in samples]
+        self._cameras = [self._aligner.place(sample.face) for sample in samples]
 
     def run(self, verifier: Verifier | None) -> Model:
         recipe, count = self._recipe, len(self._samples)
@@ -94,7 +94,7 @@ class Training:
     def _measure(self, of: Callable[[Pixels], Array], indices: Iterable[int]) -> Array:
         warp = self._aligner.warp
         return np.stack(
-            [of(warp(self._samples[i].scene.pixels, self._placements[i])) for i in indices]
+            [of(warp(self._samples[i].scene.pixels, self._cameras[i])) for i in indices]
         )
 
     def _both_ways(self, label: str, of: Callable[[Pixels], Array]) -> Array:
@@ -104,23 +104,23 @@ class Training:
         return np.concatenate([pairs[:, 0], pairs[:, 1]])
 
     def _refine(self, edges: Projection) -> Array:
-        """Learn one correction of the placements, and apply it."""
+        """Learn one correction of the cameras, and apply it."""
         every = self._progress(range(len(self._samples)), "Learning to align")
         outlines = self._measure(
             lambda face: edges(features.edges(face))[..., :OUTLINE_AXES].copy(), every
         )
         true = [self._aligner.place(sample.scene.face) for sample in self._samples]
         refiner = fitting.fit_linear(
-            outlines, np.stack(list(map(nudge_between, self._placements, true))), ridge=8000
+            outlines, np.stack(list(map(delta_between, self._cameras, true))), ridge=8000
         )
-        self._placements = list(
-            map(nudged, self._placements, (affine(each, refiner) for each in outlines))
+        self._cameras = list(
+            map(apply_delta, self._cameras, (affine(each, refiner) for each in outlines))
         )
         return refiner
 
     def _hidden_rows(self) -> Array:
         drawn = map(
-            self._aligner.warp, (each.scene.hidden for each in self._samples), self._placements
+            self._aligner.warp, (each.scene.hidden for each in self._samples), self._cameras
         )
         size = features.STRIPS, features.ROWS
         hidden = np.stack(
@@ -159,7 +159,7 @@ class Training:
         ]
         return {
             i: verifier(
-                verifier_crop(self._aligner, self._samples[i].scene.pixels, self._placements[i])
+                verifier_crop(self._aligner, self._samples[i].scene.pixels, self._cameras[i])
             )
             for i in self._progress(asked, "Asking the verifier")
         }

@@ -10,7 +10,7 @@ import pytest
 
 from occcam.capture.clips import Clip
 from occcam.capture.sources import canonical, is_live
-from occcam.errors import OcccamError
+from occcam.core.errors import OcccamError
 
 pytestmark = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs ffmpeg")
 

@@ -21,7 +21,7 @@ from occcam.capture.clips import Clip
 from occcam.capture.faults import Dark, Lost
 from occcam.capture.live import Live
 from occcam.capture.receiver import Receiver, clock
-from occcam.errors import OcccamError
+from occcam.core.errors import OcccamError
 
 
 def grey(level, size_wh=(160, 120)):

@@ -15,8 +15,8 @@ from PIL import ExifTags, Image
 from support import portrait
 
 from occcam.capture.pictures import open_picture, read_picture
-from occcam.errors import OcccamError
-from occcam.results import Box
+from occcam.core.errors import OcccamError
+from occcam.core.results import Box
 
 UPRIGHT = cv2.resize(portrait("grace"), (128, 150), interpolation=cv2.INTER_AREA)
 IMAGE = Image.fromarray(UPRIGHT[..., ::-1])

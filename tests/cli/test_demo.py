@@ -1,7 +1,7 @@
 import cv2
 from support import occcam
 
-from occcam import paths
+from occcam.core import paths
 from occcam.demo import film
 from occcam.demo.screening import screen
 from occcam.store import Store

@@ -6,10 +6,10 @@ import pytest
 from camera_server import CameraServer
 from support import json_lines, occcam, portrait, scene, swaying, write_clip
 
-from occcam import paths
 from occcam.cli import sitting
 from occcam.cli.enroll import guided_enrolment
-from occcam.errors import OcccamError
+from occcam.core import paths
+from occcam.core.errors import OcccamError
 from occcam.store import Store
 from occcam.training.occluders import dress
 

@@ -6,7 +6,7 @@ import pytest
 from PIL import ExifTags, Image
 from support import json_lines, occcam, portrait, scene
 
-from occcam import paths
+from occcam.core import paths
 from occcam.gallery import Gallery
 from occcam.store import Store
 

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import OCCCAM, occcam
 
-from occcam import paths
 from occcam.cli.output import printable
+from occcam.core import paths
 from occcam.store import Store
 
 

@@ -13,7 +13,7 @@ from daemon_process import eventually
 from PIL import ImageGrab
 from support import OCCCAM, occcam, portrait, swaying, write_clip
 
-from occcam import paths
+from occcam.core import paths
 from occcam.gallery import Gallery
 from occcam.overlay import paint
 from occcam.store import Store

@@ -20,11 +20,11 @@ from camera_server import CameraServer
 from daemon_process import Command, daemon, eventually
 from support import OCCCAM, json_lines, occcam, portrait, scene, swaying, write_clip
 
-from occcam import paths
 from occcam.control import client, protocol
+from occcam.core import paths
+from occcam.core.errors import OcccamError
 from occcam.daemon import feed as feed_module
 from occcam.daemon.feed import open_feed
-from occcam.errors import OcccamError
 from occcam.gallery import Gallery
 from occcam.store import Store
 

@@ -11,13 +11,13 @@ import pytest
 from daemon_process import Command, eventually
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from support import occcam
+from support import mask_of, occcam
 
 from occcam.control import client, frames, protocol
+from occcam.core.errors import OcccamError
+from occcam.core.results import Box, Face, Frame
 from occcam.daemon import server as server_module
 from occcam.daemon.server import Server, sole_daemon
-from occcam.errors import OcccamError
-from occcam.results import Box, Face, Frame
 
 
 class Controls:
@@ -160,7 +160,17 @@ def test_frames_and_faces_arrive_as_they_were(server):
     random = np.random.default_rng(0)
     frame = Frame(random.integers(0, 256, (720, 1280, 3), np.uint8), 12.5)
     face = Face(
-        *(Box(1, 2, 3, 4), "Zoë", "Zoë", np.float32(4.5), ("01", "10"), ("eyes",), 7, -3.0, 2.0),
+        *(
+            Box(1, 2, 3, 4),
+            "Zoë",
+            "Zoë",
+            np.float32(4.5),
+            mask_of(("01", "10")),
+            ("eyes",),
+            7,
+            -3.0,
+            2.0,
+        ),
         aligned=frame.pixels[:112, :96],
         grid=random.random((5, 4, 2), np.float32),
     )
@@ -173,4 +183,4 @@ def test_frames_and_faces_arrive_as_they_were(server):
     assert same_frame.time == 12.5 and np.array_equal(same_frame.pixels, frame.pixels)
     for name in Face.__slots__:
         assert np.array_equal(getattr(same_face, name), getattr(face, name))
-    assert isinstance(same_face.box, Box) and same_face.mask == face.mask
+    assert isinstance(same_face.box, Box) and same_face.mask_strings == face.mask_strings

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from pipeline.acting import filmed, seated, sitter, turned
 from support import scene
 
-from occcam.faces.alignment import carried, length, nudge_between, nudged
+from occcam.faces.alignment import apply_delta, carried, delta_between, length
 from occcam.faces.finder import Finder
-from occcam.reader import Reader
+from occcam.recognition.extraction import FeatureExtractor
 from occcam.recognition.model import built_in
 
 NAMES = st.sampled_from(["Grace", "Eileen", "Al"])
@@ -17,7 +17,7 @@ NAMES = st.sampled_from(["Grace", "Eileen", "Al"])
 
 @cache
 def reader():
-    return Reader(built_in()[0])
+    return FeatureExtractor(built_in()[0])
 
 
 @cache
@@ -27,13 +27,11 @@ def anchor(name, wearing=None):
     return face, reader().place(pixels, face)
 
 
-def follow(start, pixels, placement, steps=3):
+def follow(start, pixels, camera, steps=3):
     for _ in range(steps):
-        step = reader().follower.step(
-            start.edges, reader().view(pixels, placement).edges, placement
-        )
-        placement = nudged(placement, step.nudge)
-    return placement, step.alike
+        step = reader().follower.step(start.edges, reader().view(pixels, camera).edges, camera)
+        camera = apply_delta(camera, step.delta)
+    return camera, step.alike
 
 
 @settings(max_examples=40)
@@ -50,10 +48,10 @@ def test_a_face_is_followed_through_a_shift_a_lean_and_a_tilt(
 ):
     face, start = anchor(name, wearing)
     pixels = scene((sitter(name, wearing), 320 + x, 240 + y, percent / 100, degrees)) // 2
-    placement, alike = follow(start, pixels, start.placement)
+    camera, alike = follow(start, pixels, start.camera)
     turn = percent / 100 * np.exp(-1j * np.radians(degrees))
     true = (face.points[:, :2] @ (1, 1j) - (320 + 240j)) * turn + complex(320 + x, 240 + y)
-    followed = carried(face, start.placement, placement)
+    followed = carried(face, start.camera, camera)
     assert np.abs(followed.points[:, :2] @ (1, 1j) - true).mean() < 1.5
     assert followed.pose == pytest.approx(face.pose, abs=4)
     assert alike > 0.7
@@ -63,8 +61,8 @@ def test_a_face_is_followed_through_a_shift_a_lean_and_a_tilt(
 @given(name=NAMES, wearing=st.sampled_from(["hand", "mask", "sunglasses"]), seed=st.integers(0, 5))
 def test_an_occluder_does_not_drag_the_alignment(name, wearing, seed):
     _, start = anchor(name)
-    placement, alike = follow(start, seated(sitter(name, wearing, seed)), start.placement)
-    assert length(nudge_between(placement, start.placement)) < 1
+    camera, alike = follow(start, seated(sitter(name, wearing, seed)), start.camera)
+    assert length(delta_between(camera, start.camera)) < 1
     assert 0.15 < alike < 0.95
 
 
@@ -74,15 +72,15 @@ def test_a_turn_is_followed_and_measured(name, side):
     pixels = seated(turned(name, 0))
     (face,) = Finder().find(pixels)
     start = reader().place(pixels, face)
-    placement = start.placement
+    camera = start.camera
     for yaw in (5, 10, 15, 20):
-        placement, _ = follow(start, filmed(seated(turned(name, side * yaw))), placement)
-    yaw, pitch = np.subtract(carried(face, start.placement, placement).pose, face.pose)
+        camera, _ = follow(start, filmed(seated(turned(name, side * yaw))), camera)
+    yaw, pitch = np.subtract(carried(face, start.camera, camera).pose, face.pose)
     assert (yaw, pitch) == pytest.approx((20 * side, 0), abs=6)
 
 
 @pytest.mark.parametrize("grey", [0, 255])
 def test_a_blank_frame_is_not_alike(grey):
     _, start = anchor("Grace")
-    placement, alike = follow(start, np.full((480, 640, 3), grey, np.uint8), start.placement)
-    assert np.isfinite(placement).all() and alike == 0
+    camera, alike = follow(start, np.full((480, 640, 3), grey, np.uint8), start.camera)
+    assert np.isfinite(camera).all() and alike == 0

@@ -13,8 +13,8 @@ import pytest
 from daemon_process import eventually
 from guest.camera import Camera, shell
 
-from occcam import settings
 from occcam.control import client
+from occcam.core import settings
 from occcam.daemon import service
 
 TRIALS = 10

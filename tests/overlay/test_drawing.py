@@ -5,14 +5,15 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import mask_of
 
-from occcam.errors import OcccamError
+from occcam.core.errors import OcccamError
+from occcam.core.results import Box, Face, Frame
 from occcam.overlay import paint
 from occcam.overlay.marks import mark_faces, shade_rows
 from occcam.overlay.preview import draw_preview
 from occcam.overlay.saving import CODECS, at_steady_rate, save_video
 from occcam.overlay.view import View
-from occcam.results import Box, Face, Frame
 
 CLEAR, TOP_HALF = "0" * 28, "1" * 14 + "0" * 14
 ALIGNED = np.full((112, 96, 3), (1, 2, 3), np.uint8)
@@ -26,7 +27,7 @@ def room(width=640, height=480):
 def face_at(box, name="Ada", mask=(CLEAR, CLEAR), score=5.0, track=0):
     x, y, width, height = box
     grid = np.dstack(np.meshgrid(np.linspace(x, x + width, 7), np.linspace(y, y + height, 8)))
-    return Face(Box(*box), name, "Ada", score, mask, (), track, 0, 0, ALIGNED, grid)
+    return Face(Box(*box), name, "Ada", score, mask_of(mask), (), track, 0, 0, ALIGNED, grid)
 
 
 def shows(canvas, colour):

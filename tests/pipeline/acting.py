@@ -7,8 +7,8 @@ import numpy as np
 from faces import orl
 from support import portrait, scene
 
+from occcam.core.results import Frame
 from occcam.faces.finder import Finder
-from occcam.results import Frame
 from occcam.training.occluders import dress
 from occcam.training.scenes import Bust
 

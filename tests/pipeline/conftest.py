@@ -3,10 +3,10 @@ from contextlib import ExitStack, closing
 import pytest
 from pipeline.acting import sitter
 
-from occcam import paths
+from occcam.core import paths
+from occcam.core.settings import Settings
 from occcam.gallery import Gallery
 from occcam.pipeline import Pipeline
-from occcam.settings import Settings
 from occcam.store import Store
 
 

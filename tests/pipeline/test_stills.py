@@ -20,7 +20,7 @@ def the_face(pipeline, pixels):
 
 def hidden_rows(face):
     """Strips x rows."""
-    return np.array([[mark == "1" for mark in strip] for strip in face.mask])
+    return face.mask.T
 
 
 @pytest.mark.parametrize("name", WOMEN)

@@ -8,9 +8,9 @@ from pipeline.acting import Camera, always, seated, sitter, turned
 from support import scene, write_clip
 
 from occcam.capture.clips import Clip
+from occcam.core.results import Frame
 from occcam.faces.networks import Detector, Mesh
-from occcam.reader import Reader
-from occcam.results import Frame
+from occcam.recognition.extraction import FeatureExtractor
 
 RATE, SECONDS = 30, 4
 
@@ -41,7 +41,7 @@ def test_every_frame_is_read_and_few_need_a_network(knowing, acting, most_meshes
     with (
         counted(Mesh, "__call__") as mesh,
         counted(Detector, "__call__") as detector,
-        counted(Reader, "read") as read,
+        counted(FeatureExtractor, "read") as read,
     ):
         assert always(camera.show(clip), "Eileen")
     assert len(clip) <= read.call_count < 1.1 * len(clip)

@@ -187,7 +187,7 @@ def test_a_name_does_not_leave_with_who_crosses_in_front(watching, owner, other,
 def test_masks_are_steady(watching, wearing):
     camera, _ = watching("Grace", wearing=wearing)
     faces = [face for (face,) in camera.show(hold(seated(sitter("Grace", wearing)), 4))]
-    marks = np.array([list("".join(face.mask)) for face in faces])
+    marks = np.array([list("".join(face.mask_strings)) for face in faces])
     assert len({face.covered for face in faces}) == 1
     assert (marks[1:] != marks[:-1]).mean() < 0.005
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from pipeline.acting import RATE, Camera, always, filmed, hold, names, seated, sitter, tracks
 
-from occcam import paths
+from occcam.core import paths
 from occcam.gallery import Gallery
 
 NETWORK = Path(os.environ.get("OCCCAM_TEST_MODELS", os.devnull)) / paths.verifier_file().name

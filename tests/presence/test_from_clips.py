@@ -4,7 +4,7 @@ import cv2
 import pytest
 from support import json_lines, occcam, portrait, scene, swaying, write_clip
 
-from occcam import paths
+from occcam.core import paths
 
 
 @pytest.fixture(autouse=True)

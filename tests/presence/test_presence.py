@@ -3,10 +3,11 @@ from itertools import count
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support import mask_of
 
+from occcam.core.records import Period, Person, Visit, Withdrawal
+from occcam.core.results import Box, Face, Subject, Verdict
 from occcam.presence import Presence
-from occcam.records import Period, Person, Visit, Withdrawal
-from occcam.results import Box, Face
 
 ADA, BOB = Person(1, "Ada", 0), Person(2, "Bob", 0)
 START = 1_800_000_000
@@ -17,7 +18,8 @@ BARE, MASKED = ("0" * 10,) * 2, ("0" * 5 + "1" * 5,) * 2
 def face(track, name=None, *, box=SEAT, yaw=0, score=None, covered=(), mask=None):
     score = (5 if name else 0) if score is None else score
     mask = mask or (MASKED if covered else BARE)
-    return Face(box, name, name or "Ada", score, mask, covered, track, yaw, 0, None, None)
+    seen = Face(box, name, name or "Ada", score, mask_of(mask), covered, track, yaw, 0, None, None)
+    return Subject(track, box, name, Verdict.NAMED if name else Verdict.STRANGER, seen)
 
 
 class Room:

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from PIL import Image
 from support import OCCCAM, json_lines, occcam
 
-from occcam import paths
-from occcam.records import Period, Sighting, Visit
+from occcam.core import paths
+from occcam.core.records import Period, Sighting, Visit
 from occcam.report import picture, text, timesheet
 from occcam.store import Store, log
 

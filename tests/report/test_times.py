@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from occcam import times
-from occcam.errors import OcccamError
+from occcam.core import times
+from occcam.core.errors import OcccamError
 
 NOW = datetime.fromisoformat("2026-10-26T15:00+01:00").timestamp()  # a Monday
 

@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 import pytest
 from PIL import Image
 
-from occcam import paths
+from occcam.core import paths
 from occcam.store import Store
 
 

@@ -6,9 +6,9 @@ import zipfile
 import pytest
 from support import occcam
 
-from occcam import paths
-from occcam.errors import OcccamError
-from occcam.records import Period, Sighting, Visit
+from occcam.core import paths
+from occcam.core.errors import OcccamError
+from occcam.core.records import Period, Sighting, Visit
 from occcam.store import LogWriter, Store, archive, log
 
 START = 1_800_000_000

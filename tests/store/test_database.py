@@ -12,7 +12,7 @@ from alembic.script import ScriptDirectory
 from support import OCCCAM, json_lines, occcam
 
 import occcam as package
-from occcam import paths
+from occcam.core import paths
 from occcam.store import Store, schema
 
 
@@ -34,7 +34,8 @@ def test_quick_commands_load_nothing_heavy(store):
 
 def test_several_processes_create_it_at_once():
     code = (
-        "import sys, alembic.command; from occcam import paths, store; print(flush=True); input();"
+        "import sys, alembic.command; from occcam import store; "
+        "from occcam.core import paths; print(flush=True); input();"
         "store.Store(paths.database()).add_person(sys.argv[1], b'', {})"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

@@ -10,7 +10,7 @@ import cv2
 import pytest
 from support import json_lines, occcam, portrait
 
-from occcam import paths
+from occcam.core import paths
 
 FIXTURES = Path(__file__).with_name("format-1")
 

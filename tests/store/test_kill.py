@@ -9,7 +9,7 @@ import time
 from itertools import count
 from pathlib import Path
 
-from occcam.records import Sighting, Visit
+from occcam.core.records import Sighting, Visit
 from occcam.store import LogWriter, Store, archive, log
 
 VISITS = 3000

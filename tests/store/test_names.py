@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from occcam import names
-from occcam.errors import OcccamError
+from occcam.core import names
+from occcam.core.errors import OcccamError
 
 
 @pytest.mark.parametrize(

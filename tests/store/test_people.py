@@ -4,9 +4,9 @@ import subprocess
 import pytest
 from support import json_lines, occcam
 
-from occcam import paths, settings
-from occcam.errors import OcccamError
-from occcam.records import Sighting, Visit
+from occcam.core import paths, settings
+from occcam.core.errors import OcccamError
+from occcam.core.records import Sighting, Visit
 from occcam.store import LogWriter, Store, database, log
 
 

@@ -8,9 +8,9 @@ from daemon_process import eventually
 from hypothesis import given
 from hypothesis import strategies as st
 
-from occcam.records import Period, Sighting, Visit, Withdrawal
+from occcam.core.records import Period, Sighting, Visit, Withdrawal
+from occcam.core.times import DAY
 from occcam.store import LogWriter, Store, backlog, log
-from occcam.times import DAY
 
 
 def visit(number, start=0, end=1, at=None):
@@ -102,8 +102,8 @@ def test_a_backlog_brings_back_nothing_erased_and_enters_no_other_database(store
 
 FULL_DISK = """
 import logging, resource, threading
-from occcam import paths
-from occcam.records import Sighting, Visit
+from occcam.core import paths
+from occcam.core.records import Sighting, Visit
 from occcam.store import LogWriter, Store
 
 delayed = threading.Event()

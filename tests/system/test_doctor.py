@@ -8,10 +8,10 @@ from camera_server import CameraServer
 from daemon_process import daemon
 from support import occcam, portrait, scene
 
-from occcam import paths
 from occcam.capture import cameras
 from occcam.capture.cameras import Camera, Mode
 from occcam.cli import checkup, system
+from occcam.core import paths
 from occcam.daemon import service
 
 

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from occcam.errors import OcccamError
-from occcam.files import private_file, write_private
+from occcam.core.errors import OcccamError
+from occcam.core.files import private_file, write_private
 
 
 def test_a_failed_write_keeps_the_old_file_and_leaves_no_draft(tmp_path):

@@ -16,8 +16,8 @@ from camera_server import CameraServer
 from daemon_process import daemon
 from support import OCCCAM, occcam, portrait, swaying, write_clip
 
-from occcam import settings
 from occcam.cli.commands import app
+from occcam.core import settings
 
 ROOT = Path(__file__).parents[2]
 README = ROOT / "README.md"

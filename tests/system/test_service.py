@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 from support import OCCCAM, occcam
 
-from occcam import paths
+from occcam.core import paths
+from occcam.core.errors import OcccamError
 from occcam.daemon import service
-from occcam.errors import OcccamError
 
 NO_MANAGER = 'echo "Failed to connect to bus: No medium found" >&2; exit 1'
 

@@ -11,9 +11,9 @@ from hypothesis import settings as trials
 from hypothesis import strategies as st
 from support import occcam
 
-from occcam import paths, settings
-from occcam.errors import OcccamError
-from occcam.settings import Settings, without_credentials
+from occcam.core import paths, settings
+from occcam.core.errors import OcccamError
+from occcam.core.settings import Settings, without_credentials
 
 SAMPLE = """\
 # Mine
@@ -168,6 +168,6 @@ def test_config_refuses_in_one_line_without_passwords(configure):
 
 
 def test_settings_load_without_heavy_libraries():
-    code = "import sys, occcam.cli, occcam.settings as s; s.load(); print(*sys.modules)"
+    code = "import sys, occcam.cli, occcam.core.settings as s; s.load(); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"pydantic", "numpy", "tomlkit", "sqlalchemy", "requests"} & set(loaded)

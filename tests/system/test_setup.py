@@ -4,11 +4,11 @@ import pytest
 from camera_server import CameraServer
 from support import json_lines, occcam, portrait, scene
 
-from occcam import paths, settings
 from occcam.capture import cameras
 from occcam.cli import setup
+from occcam.core import paths, settings
+from occcam.core.errors import OcccamError
 from occcam.daemon import service
-from occcam.errors import OcccamError
 from occcam.store import Store
 
 

@@ -7,8 +7,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from support import occcam
 
-from occcam import paths, verifier_files
-from occcam.errors import OcccamError
+from occcam.core import paths
+from occcam.core.errors import OcccamError
+from occcam.verifier import download
 
 NAME = "face_recognition_sface_2021dec_int8bq.onnx"
 CONTENT = random.Random(0).randbytes(300_000)
@@ -36,8 +37,8 @@ class Hub(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def hub(monkeypatch):
-    monkeypatch.setattr(verifier_files, "SIZE", len(CONTENT))
-    monkeypatch.setattr(verifier_files, "SHA256", hashlib.sha256(CONTENT).hexdigest())
+    monkeypatch.setattr(download, "SIZE", len(CONTENT))
+    monkeypatch.setattr(download, "SHA256", hashlib.sha256(CONTENT).hexdigest())
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
         server.fault = None
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
@@ -55,7 +56,7 @@ def copies(tmp_path):
 
 def test_downloads_with_progress(hub):
     counts = []
-    verifier_files.download(counts.append)
+    download.fetch(counts.append)
     assert paths.verifier_file().read_bytes() == CONTENT
     assert sum(counts) == len(CONTENT)
     assert len(counts) > 2
@@ -76,19 +77,19 @@ def test_downloads_with_progress(hub):
 def test_a_failed_download_leaves_nothing(hub, fault, words):
     hub.fault = fault
     with pytest.raises(OcccamError, match=words) as refusal:
-        verifier_files.download(lambda _: None)
+        download.fetch(lambda _: None)
     assert "secret" not in str(refusal.value)
     assert not paths.data_folder().exists()
 
 
 def test_a_failed_download_keeps_what_was_installed(hub, copies):
-    verifier_files.copy_from(copies)
+    download.copy_from(copies)
     hub.fault = "altered"
     with pytest.raises(OcccamError):
-        verifier_files.download(lambda _: None)
-    assert verifier_files.intact()
+        download.fetch(lambda _: None)
+    assert download.intact()
     paths.verifier_file().write_bytes(b"damaged")
-    assert not verifier_files.intact()
+    assert not download.intact()
 
 
 def test_the_command_holds_files_to_the_published_hash(hub, copies):
@@ -105,7 +106,7 @@ def test_a_missing_copy_or_a_bad_endpoint_is_named(tmp_path):
 
 
 def test_remove_deletes_only_the_verifier(hub, copies):
-    verifier_files.copy_from(copies)
+    download.copy_from(copies)
     paths.database().touch()
     assert "removed" in occcam("verifier", "remove").stderr
     assert list(paths.data_folder().iterdir()) == [paths.database()]

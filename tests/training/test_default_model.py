@@ -6,7 +6,7 @@ from pipeline.acting import filmed, seated, sitter
 from support import occcam, scene
 from training.studio import evaluate, refusal, write_manifest
 
-from occcam import paths
+from occcam.core import paths
 
 
 def seen(name, wearing=None):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from occcam.errors import OcccamError
+from occcam.core.errors import OcccamError
 from occcam.training import manifest
 from occcam.training.manifest import Entry, read_manifest
 

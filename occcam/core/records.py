@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple, TypeAlias
 
-from occcam.results import Mask
-from occcam.times import iso
+from occcam.core.results import Mask
+from occcam.core.times import iso
 
 WATCHING = "watching"
 STOPPED = "stopped"
@@ -75,6 +75,15 @@ class Withdrawal(NamedTuple):
     """A stranger's visit turned out to be part of a known person's."""
 
     number: int
+
+
+class Alert(NamedTuple):
+    """A lock (`away`) with its reason, or an `onlooker`, and the visit that it concerns."""
+
+    kind: str
+    time: float
+    visit: int | None
+    reason: str | None = None
 
 
 Change: TypeAlias = Visit | Period | Withdrawal

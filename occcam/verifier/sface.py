@@ -5,8 +5,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from occcam.errors import OcccamError
-from occcam.results import Array, Pixels
+from occcam.core.errors import OcccamError
+from occcam.core.results import Array, Pixels
 
 SIDE = 112
 EMBEDDING = 128

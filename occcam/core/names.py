@@ -2,7 +2,7 @@
 
 import unicodedata
 
-from occcam.errors import OcccamError
+from occcam.core.errors import OcccamError
 
 LONGEST = 100
 # Overrides and isolates would reorder the rest of a line in the terminal.

@@ -1,7 +1,7 @@
 """Following a face by the edges that are measured on it anyway, at a small part of the mesh's cost.
 
 This is Lucas and Kanade's method, with the slopes of both pictures (Benhimane and Malis 2004).
-It moves all eight numbers of a placement, so it follows a turn as well as a tilt.
+It moves all eight numbers of a camera, so it follows a turn as well as a tilt.
 """
 
 from typing import NamedTuple
@@ -9,8 +9,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from occcam.core.results import Array
 from occcam.faces.alignment import HEIGHT, UNIT, Aligner
-from occcam.results import Array
 
 _BLUR = 0.8  # points; it widens the reach to a quarter of the distance between the eyes
 _ALIKE = 0.04  # the squared change below which a point looks as it did
@@ -20,12 +20,12 @@ _STIFFNESS = 0.02 * np.diag([1, 1, 1, 1, 1, 1, 0, 0]).astype(np.float32)  # only
 
 
 class Step(NamedTuple):
-    nudge: Array
+    delta: Array
     alike: float
     """The share of the face that looks as it did at the start."""
 
 
-class Follower:
+class LucasKanadeAligner:
     """Compares the edges of aligned faces, each as points down x points across x directions."""
 
     def __init__(self, aligner: Aligner, down: int, across: int, directions: int) -> None:
@@ -40,14 +40,14 @@ class Follower:
         # Slopes are taken across two points, on the sum of two pictures.
         self._levers = surface[chosen].T.repeat(directions, axis=1)[:, None] / (4 * spacing)
 
-    def step(self, start: Array, now: Array, placement: Array) -> Step:
-        """What would bring the face, as `placement` shows it `now`, to how it was at `start`."""
+    def step(self, start: Array, now: Array, camera: Array) -> Step:
+        """What would bring the face, as `camera` shows it `now`, to how it was at `start`."""
         both, change = self._blurred(start + now), self._blurred(start - now)
         slopes = both.take(self._ahead, axis=0) - both.take(self._behind, axis=0)
         change = change.take(self._points, axis=0)
         errors = np.einsum("pd,pd->p", change, change)
         # A turn stretches the near side of the face in the picture, and hides the far side.
-        turn = placement[2] @ cv2.invert(placement[:2])[1]
+        turn = camera[2] @ cv2.invert(camera[:2])[1]
         facing = 1 + turn @ self._relief
         stretch = (self._relief / np.maximum(facing, _EDGE_ON)).repeat(self._shape[2], axis=1)
         slopes = slopes.reshape(2, -1)
@@ -55,8 +55,8 @@ class Follower:
         shown = np.minimum(np.maximum(facing, 0), 1)
         # A point that changed much more than the steadiest quarter may be under a hand.
         usual = _NOISE + np.sort(errors)[len(errors) // 4]
-        nudge = self._solve(slopes, change, shown * usual / (usual + errors))
-        return Step(nudge, float(shown @ (errors < _ALIKE) / shown.sum()))
+        delta = self._solve(slopes, change, shown * usual / (usual + errors))
+        return Step(delta, float(shown @ (errors < _ALIKE) / shown.sum()))
 
     def _blurred(self, edges: Array) -> Array:
         blurred = cv2.GaussianBlur(edges.reshape(self._shape), (5, 5), _BLUR)
@@ -67,5 +67,5 @@ class Follower:
         effects = (self._levers * (slopes * trust)).reshape(8, -1)
         normal = effects @ effects.T
         normal += _STIFFNESS * normal[7, 7]
-        _, nudge = cv2.solve(normal, effects @ (change.ravel() * trust), flags=cv2.DECOMP_CHOLESKY)
-        return np.asarray(nudge)
+        _, delta = cv2.solve(normal, effects @ (change.ravel() * trust), flags=cv2.DECOMP_CHOLESKY)
+        return np.asarray(delta)

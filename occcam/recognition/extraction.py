@@ -4,20 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from occcam.faces.alignment import Aligner, nudged
-from occcam.faces.follower import Follower
+from occcam.core.results import Array, Frame, Pixels
+from occcam.faces.alignment import Aligner, apply_delta
 from occcam.faces.landmarks import Landmarks, five_points
+from occcam.faces.lucas_kanade import LucasKanadeAligner
 from occcam.faces.resampling import cut, fit_similarity
-from occcam.recognition import features, verifier
+from occcam.recognition import features
 from occcam.recognition.model import OUTLINE_AXES, Model, affine, look
 from occcam.recognition.scoring import Probe, circumstances
-from occcam.results import Array, Frame, Pixels
+from occcam.verifier import sface
 
 
 class View(NamedTuple):
-    """A face as one placement cuts it out of a picture."""
+    """A face as one camera cuts it out of a picture."""
 
-    placement: Array
+    camera: Array
     aligned: Pixels
     edges: Array
     rows: Array
@@ -26,33 +27,33 @@ class View(NamedTuple):
 class Reading(NamedTuple):
     view: View
     look: Array
-    chances: Array
+    occlusion_prob: Array
     """That each row of each strip is hidden."""
 
 
-class Reader:
+class FeatureExtractor:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.aligner = Aligner(model.sight.shape)
-        self.follower = Follower(self.aligner, *features.EDGE_MAP)
+        self.follower = LucasKanadeAligner(self.aligner, *features.EDGE_MAP)
 
-    def view(self, pixels: Pixels, placement: Array) -> View:
-        return self._measured(placement, self.aligner.warp(pixels, placement))
+    def view(self, pixels: Pixels, camera: Array) -> View:
+        return self._measured(camera, self.aligner.warp(pixels, camera))
 
-    def glimpse(self, frame: Frame, placement: Array) -> View:
+    def glimpse(self, frame: Frame, camera: Array) -> View:
         """A quicker and slightly noisier view, for the frames in which a face is only followed."""
 
         def warp(channels: Array, scale: tuple[float, float]) -> Array:
-            return self.aligner.warp(channels, placement * np.array(scale, np.float32), rough=True)
+            return self.aligner.warp(channels, camera * np.array(scale, np.float32), rough=True)
 
-        return self._measured(placement, frame.resampled(warp))
+        return self._measured(camera, frame.resampled(warp))
 
     def place(self, pixels: Pixels, face: Landmarks) -> View:
         """By the mesh, corrected by what the pixels show: occluders pull a mesh askew."""
         view = self.view(pixels, self.aligner.place(face))
         for refiner in self.model.sight.refiners:
-            nudge = affine(view.rows[..., :OUTLINE_AXES], refiner)
-            view = self.view(pixels, nudged(view.placement, nudge))
+            delta = affine(view.rows[..., :OUTLINE_AXES], refiner)
+            view = self.view(pixels, apply_delta(view.camera, delta))
         return view
 
     def read(self, view: View) -> Reading:
@@ -62,18 +63,18 @@ class Reader:
 
     def still(self, pixels: Pixels, face: Landmarks) -> tuple[Reading, Probe]:
         reading = self.read(self.place(pixels, face))
-        return reading, self.probe(reading, reading.chances > 0.5, face)
+        return reading, self.probe(reading, reading.occlusion_prob > 0.5, face)
 
     def probe(self, reading: Reading, hidden: Array, face: Landmarks) -> Probe:
         signature = self.model.matcher.sign(reading.view.rows, hidden)
         room = affine(reading.look, self.model.room)
         return Probe(signature, room, face.pose, circumstances(hidden, face.pose))
 
-    def _measured(self, placement: Array, aligned: Pixels) -> View:
+    def _measured(self, camera: Array, aligned: Pixels) -> View:
         edges = features.edges(aligned)
-        return View(placement, aligned, edges, self.model.sight.edges(edges))
+        return View(camera, aligned, edges, self.model.sight.edges(edges))
 
 
-def verifier_crop(aligner: Aligner, pixels: Pixels, placement: Array) -> Pixels:
-    to_picture = fit_similarity(verifier.POINTS, five_points(aligner.points(placement)))
-    return cut(pixels, to_picture, (verifier.SIDE, verifier.SIDE))
+def verifier_crop(aligner: Aligner, pixels: Pixels, camera: Array) -> Pixels:
+    to_picture = fit_similarity(sface.POINTS, five_points(aligner.points(camera)))
+    return cut(pixels, to_picture, (sface.SIDE, sface.SIDE))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 if TYPE_CHECKING:  # quick commands such as `log` never import NumPy
@@ -56,6 +57,18 @@ class Frame:
         return resample(self.pixels, (1, 1))
 
 
+class Verdict(StrEnum):
+    """What is known of whose face this is."""
+
+    NAMED = "named"
+    STRANGER = "stranger"
+    """Somebody who is not enrolled, seen well enough to say so."""
+    UNCLEAR = "unclear"
+    """Not seen well enough, or long enough, to say."""
+    SCENERY = "scenery"
+    """In video, a face that is fixed to the background, such as a photograph on the wall."""
+
+
 @dataclass(frozen=True, slots=True)
 class Face:
     """One recognised face in one frame."""
@@ -64,7 +77,8 @@ class Face:
     name: str | None
     closest: str | None
     score: float
-    mask: Mask
+    mask: Array
+    """Rows x strips of the aligned face; true where it is occluded."""
     covered: tuple[str, ...]
     track: int
     """The same while one face is followed. A track gets at most one name, and then keeps it."""
@@ -74,11 +88,21 @@ class Face:
     aligned: Pixels
     grid: Array
     """Frame positions (rows x columns x 2) of even steps over `aligned`, corner to corner."""
+    verdict: Verdict = Verdict.UNCLEAR
+    reason: str | None = None
+    """Why the face has no name, in a few plain words."""
+    threshold: float = 0.0
+    """The score that earns a name."""
 
     @property
     def occluded(self) -> float:
-        rows = "".join(self.mask)
-        return rows.count("1") / len(rows)
+        """The share of the face that is occluded."""
+        return float(self.mask.mean())
+
+    @property
+    def mask_strings(self) -> Mask:
+        digits, rows = (self.mask.T.view("uint8") + ord("0")).tobytes().decode(), len(self.mask)
+        return tuple(digits[start : start + rows] for start in range(0, len(digits), rows))
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -86,7 +110,34 @@ class Face:
             "name": self.name,
             "closest": self.closest,
             "score": round(self.score, 2),
+            "threshold": round(self.threshold, 2),
+            "verdict": self.verdict.value,
+            "reason": self.reason,
             "occluded": round(self.occluded, 2),
             "covered": list(self.covered),
-            "mask": list(self.mask),
+            "mask": list(self.mask_strings),
         }
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    """One person who is being followed, whether or not their face shows. Scenery is none."""
+
+    track: int
+    """The same for as long as it is surely the same person. A track gets at most one name."""
+    box: Box
+    """Where the head is."""
+    name: str | None
+    verdict: Verdict
+    face: Face | None
+    """None while only the head or the body can be followed."""
+
+
+class Analysis(NamedTuple):
+    """What the recogniser makes of one frame of a video."""
+
+    frame: Frame
+    """Turned upright. Every box is in its pixels."""
+    faces: list[Face]
+    """The largest first, scenery included."""
+    subjects: list[Subject]

@@ -2,9 +2,9 @@ import cv2
 import pytest
 from support import portrait, scene
 
-from occcam.errors import OcccamError
+from occcam.core.errors import OcccamError
+from occcam.enrollment.survey import survey
 from occcam.faces.finder import Finder
-from occcam.survey import survey
 
 
 def test_pictures_and_their_faults_come_in_order_and_only_one_is_read_ahead(tmp_path):

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from occcam import paths
-from occcam.errors import OcccamError
+from occcam.core import paths
+from occcam.core.errors import OcccamError
 
 MAX_BYTES = 1_000_000
 HOOK_EVENTS = (
@@ -77,7 +77,7 @@ def change(**values: Any) -> None:
     """Set values in the file, keeping its comments. A hook given as None is taken out."""
     import tomlkit
 
-    from occcam.files import write_private
+    from occcam.core.files import write_private
 
     load()  # a broken file is named, and left alone
     document: Any = tomlkit.parse(_read())

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from occcam.errors import OcccamError
-from occcam.results import Box, Face, Frame, Pixels
+from occcam.core.errors import OcccamError
+from occcam.core.results import Box, Face, Frame, Pixels
 
 MIN_WIDTH = 40
 MAX_YAW, MAX_PITCH = 20, 28  # a laptop's camera looks up at its user

@@ -7,10 +7,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from occcam import paths
-from occcam.errors import OcccamError
-from occcam.files import write_private
-from occcam.settings import without_credentials
+from occcam.core import paths
+from occcam.core.errors import OcccamError
+from occcam.core.files import write_private
+from occcam.core.settings import without_credentials
 
 REPOSITORY = "opencv/face_recognition_sface"
 SIZE = 10_667_852
@@ -30,7 +30,7 @@ def copy_from(folder: Path) -> None:
     _install(_read(file), str(file))
 
 
-def download(progress: Callable[[int], None]) -> None:
+def fetch(progress: Callable[[int], None]) -> None:
     """`progress` is told how many bytes just came."""
     import pooch
 

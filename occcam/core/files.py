@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from occcam.errors import OcccamError
+from occcam.core.errors import OcccamError
 
 
 @contextmanager

@@ -3,15 +3,17 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from support import portrait
+from support import mask_of, portrait
 
-from occcam import guide
-from occcam.errors import OcccamError
-from occcam.guide import Guide
-from occcam.results import Box, Face, Frame
+from occcam.core.errors import OcccamError
+from occcam.core.results import Box, Face, Frame
+from occcam.enrollment import best_frame as guide
+from occcam.enrollment.best_frame import Guide
 
 SHARP = cv2.resize(portrait("eileen")[130:350, 155:345], (96, 112), interpolation=cv2.INTER_AREA)
-GOOD = Face(Box(270, 180, 100, 120), None, None, 0, ("0" * 28,) * 2, (), 1, 0, 0, SHARP, None)
+GOOD = Face(
+    Box(270, 180, 100, 120), None, None, 0, mask_of(("0" * 28,) * 2), (), 1, 0, 0, SHARP, None
+)
 SMALL_BEHIND = replace(GOOD, box=Box(400, 100, 45, 55), track=2)
 
 
@@ -44,7 +46,7 @@ def chosen(chooser):
         ([replace(GOOD, yaw=-35)], guide.TURNED),
         ([replace(GOOD, pitch=40)], guide.TURNED),
         ([replace(GOOD, covered=("eyes",))], guide.COVERED),
-        ([replace(GOOD, mask=("0" * 28, "0" * 8 + "1" * 20))], guide.COVERED),
+        ([replace(GOOD, mask=mask_of(("0" * 28, "0" * 8 + "1" * 20)))], guide.COVERED),
         ([replace(GOOD, aligned=cv2.GaussianBlur(SHARP, (0, 0), 3))], guide.BLURRED),
         ([replace(GOOD, aligned=cv2.blur(SHARP, (15, 1)))], guide.BLURRED),
     ],
@@ -78,7 +80,7 @@ def test_what_is_good_enough(faces):
         replace(GOOD, aligned=cv2.GaussianBlur(SHARP, (0, 0), 0.8)),
         replace(GOOD, aligned=SHARP // 3),
         replace(GOOD, yaw=12),
-        replace(GOOD, mask=("0" * 28, "0" * 24 + "1" * 4)),
+        replace(GOOD, mask=mask_of(("0" * 28, "0" * 24 + "1" * 4))),
     ],
 )
 def test_the_one_best_frame_is_kept(worse):

@@ -6,7 +6,7 @@ from itertools import chain, pairwise
 from pathlib import Path
 
 from occcam.capture.pictures import Picture, open_picture
-from occcam.errors import OcccamError
+from occcam.core.errors import OcccamError
 from occcam.faces.finder import Finder
 from occcam.faces.landmarks import Landmarks
 

@@ -5,7 +5,7 @@ import time
 import warnings
 from datetime import date, datetime, timedelta
 
-from occcam.errors import OcccamError
+from occcam.core.errors import OcccamError
 
 DAY = 86400
 _UNITS = {

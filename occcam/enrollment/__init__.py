@@ -1,0 +1,1 @@
+"""Choosing the picture to enrol: from a camera, a clip, a file or a folder."""

@@ -1,0 +1,1 @@
+"""The deep verifier, SFace: its file, its network and the thread that runs it."""
