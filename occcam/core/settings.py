@@ -1,71 +1,139 @@
 """The settings: what each may be, and reading and changing their TOML file."""
 
 import difflib
+import os
 import re
 import tomllib
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Literal
+
+# pydantic's validator is used without its model layer, which the daemon would carry all day.
+from pydantic_core import CoreSchema, SchemaValidator, ValidationError
+from pydantic_core import core_schema as schema
 
 from occcam.core import paths
 from occcam.core.errors import OcccamError
+from occcam.core.events import Kind
+from occcam.core.secrets import redacted, redacted_command
+
+without_credentials = redacted
 
 MAX_BYTES = 1_000_000
-HOOK_EVENTS = (
-    *("arrived", "identified", "occlusion", "left", "away", "back", "onlooker"),
-    *("camera-busy", "camera-dark", "camera-lost", "camera-back", "paused", "resumed"),
+HOOK_EVENTS = tuple(kind.value for kind in Kind if kind != Kind.FRAME)
+
+
+def _setting(default: Any, rule: CoreSchema, must_be: str, *, secret: bool = False) -> Any:
+    """A field with its rule, and the words that tell a user what the rule is."""
+    return field(default=default, repr=not secret, metadata={"rule": rule, "must_be": must_be})
+
+
+def _text(pattern: str = r"[^\x00]+") -> CoreSchema:
+    return schema.str_schema(pattern=f"^{pattern}$", strip_whitespace=True)
+
+
+def _seconds(default: float) -> Any:
+    rule = schema.float_schema(ge=0.1, le=86_400, allow_inf_nan=False)
+    return _setting(default, rule, "a number of seconds from 0.1 to 86400, without quotes")
+
+
+_CAMERA_NUMBER = schema.no_info_after_validator_function(str, schema.int_schema(ge=0))
+_COMMAND = schema.tuple_schema(
+    [
+        schema.str_schema(pattern=r"^\s*[^\s\x00][^\x00]*$"),
+        schema.str_schema(pattern=r"^[^\x00]*$"),
+    ],
+    variadic_item_index=1,
+    strict=False,
+)
+_HOOKS = schema.dict_schema(
+    schema.literal_schema(list(HOOK_EVENTS)),
+    schema.no_info_after_validator_function(list, _COMMAND),
 )
 
 
 @dataclass(frozen=True)
 class Settings:
-    camera: str | None = field(default=None, repr=False)
-    camera_size: str = "640x480"
-    owner: str | None = None
-    error_rate: float = 0.01
-    """The accepted chance that a stranger is given a name."""
-    away_after: float = 20
-    leave_after: float = 20
-    retention_days: int | None = None
-    hook_timeout: float = 10
-    hooks: dict[str, list[str]] = field(default_factory=dict, repr=False)
+    """The settings, as docs/settings.md describes them. Times are in seconds."""
+
+    camera: str | None = _setting(
+        None,
+        schema.union_schema([_text(), _CAMERA_NUMBER]),
+        'a camera\'s number, or its path or URL in quotes, such as "/dev/video0"',
+        secret=True,
+    )
+    camera_size: str = _setting(
+        "640x480",
+        _text(r"[1-9][0-9]{1,3}\s*[xX\u00d7]\s*[1-9][0-9]{1,3}"),
+        'a width and a height in quotes, such as "1280x720"',
+    )
+    camera_use: Literal["continuous", "idle"] = _setting(
+        "continuous", schema.literal_schema(["continuous", "idle"]), '"continuous" or "idle"'
+    )
+    camera_fingerprint: str | None = _setting(
+        None,
+        _text(r"([0-9A-Fa-f]{2}[: ]?){32}"),
+        "the SHA-256 fingerprint of the camera's certificate in quotes: 64 hexadecimal digits",
+    )
+    rotate: int | None = _setting(
+        None,
+        schema.int_schema(ge=0, le=270, multiple_of=90),
+        "0, 90, 180 or 270, without quotes, or left out for occcam to find out",
+    )
+    release_when_locked: bool = _setting(
+        False, schema.bool_schema(), "true or false, without quotes"
+    )
+    owner: str | None = _setting(
+        None, _text(), 'an enrolled person\'s name in quotes, such as "Ada"'
+    )
+    error_rate: float = _setting(
+        0.01,
+        schema.float_schema(ge=1e-6, le=0.5, allow_inf_nan=False),
+        "a number from 0.000001 to 0.5, such as 0.01 for 1%",
+    )
+    away_after: float = _seconds(20)
+    leave_after: float = _seconds(20)
+    retention_days: int | None = _setting(
+        None,
+        schema.int_schema(ge=1, le=36_500),
+        "a whole number of days from 1 to 36500, or left out to keep the log",
+    )
+    database: str | None = _setting(
+        None, _text(), 'a URL in quotes, such as "postgresql://host/name"', secret=True
+    )
+    station: str | None = _setting(
+        None, _text(r"\P{Cc}{1,64}"), 'a name of at most 64 letters in quotes, such as "bench-1"'
+    )
+    mqtt: str | None = _setting(
+        None, _text(), 'a broker\'s URL in quotes, such as "mqtt://host"', secret=True
+    )
+    hook_timeout: float = _seconds(10)
+    hooks: dict[str, list[str]] = field(
+        default_factory=dict,
+        repr=False,
+        metadata={"rule": _HOOKS, "must_be": "a table that starts with the line [hooks]"},
+    )
 
     @property
     def camera_size_wh(self) -> tuple[int, int]:
         width, height = map(int, re.findall(r"\d+", self.camera_size))
         return width, height
 
-
-def _is_text(value: Any) -> bool:
-    return isinstance(value, str) and bool(value.strip()) and "\0" not in value
-
-
-def _between(low: float, high: float) -> Callable[[Any], bool]:
-    return lambda value: type(value) in (int, float) and low <= value <= high
+    @property
+    def station_name(self) -> str:
+        """This machine's name in events and visits: `station`, or else its host name."""
+        return self.station or os.uname().nodename
 
 
-_SIZE = re.compile(r"\s*[1-9]\d{1,3}\s*[xX\N{MULTIPLICATION SIGN}]\s*[1-9]\d{1,3}\s*")
-_SECONDS = (_between(0.1, 86_400), "a number of seconds from 0.1 to 86400, without quotes")
-_RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
-    "camera": (
-        lambda value: _is_text(value) or (type(value) is int and value >= 0),
-        'a camera\'s number, or its path or URL in quotes, such as "/dev/video0"',
-    ),
-    "camera_size": (
-        lambda value: isinstance(value, str) and bool(_SIZE.fullmatch(value)),
-        'a width and a height in quotes, such as "1280x720"',
-    ),
-    "owner": (_is_text, 'an enrolled person\'s name in quotes, such as "Ada"'),
-    "error_rate": (_between(1e-6, 0.5), "a number from 0.000001 to 0.5, such as 0.01 for 1%"),
-    "away_after": _SECONDS,
-    "leave_after": _SECONDS,
-    "retention_days": (
-        lambda value: type(value) is int and 1 <= value <= 36_500,
-        "a whole number of days from 1 to 36500, or left out to keep the log",
-    ),
-    "hook_timeout": _SECONDS,
-    "hooks": (lambda value: isinstance(value, dict), "a table that starts with the line [hooks]"),
-}
+_FIELDS = {setting.name: setting for setting in fields(Settings)}
+_VALIDATOR = SchemaValidator(
+    schema.typed_dict_schema(
+        {name: schema.typed_dict_field(one.metadata["rule"]) for name, one in _FIELDS.items()},
+        total=False,
+        extra_behavior="forbid",
+        config=schema.CoreConfig(strict=True),
+    )
+)
 
 
 def load() -> Settings:
@@ -94,27 +162,18 @@ def change(**values: Any) -> None:
 
 
 def shown(settings: Settings) -> str:
-    """The settings as TOML, with the passwords in URLs hidden."""
+    """The settings as TOML, with passwords and tokens hidden."""
     import tomlkit
 
-    values = asdict(settings)
-    unset = "".join(f"# {key} is not set\n" for key, value in values.items() if value is None)
-    values["camera"] = settings.camera and without_credentials(settings.camera)
-    for command in values["hooks"].values():
-        command[:] = map(without_credentials, command)
-    return unset + tomlkit.dumps({key: value for key, value in values.items() if value})
-
-
-def without_credentials(source: str) -> str:
-    """A source as it may be shown. Cameras also take passwords in a URL's path and query."""
-    scheme, is_url, rest = source.partition("://")
-    if not is_url:  # but it may be a mistyped one
-        return re.sub(r"(?<![^/\s])[^/\s:]+:[^/\s]*@", "", source)
-    address, *tail = re.split(r"[/?#]", rest, maxsplit=1)
-    host = address.rpartition("@")[2]
-    if "@" in "".join(tail):  # what looks like the host may be half of a password
-        return f"{scheme}://***"
-    return f"{scheme}://{host}" + ("/***" if any(tail) else "")
+    values = {key: value for key, value in asdict(settings).items() if value is not None}
+    unset = "".join(f"# {key} is not set\n" for key in _FIELDS if key not in values)
+    for key, value in values.items():
+        if isinstance(value, str) and not _FIELDS[key].repr:
+            values[key] = redacted(value)
+        elif isinstance(value, float) and value.is_integer():
+            values[key] = int(value)
+    values["hooks"] = {event: redacted_command(words) for event, words in settings.hooks.items()}
+    return unset + tomlkit.dumps(values)
 
 
 def _read() -> str:
@@ -139,39 +198,28 @@ def _parse(text: str) -> Settings:
         raise _refusal(
             f'is not valid TOML: {error}; write key = value, with text in straight "quotes"'
         ) from None
-    if fault := next(_faults(values), None):
-        raise _refusal(fault)
-    for key in values.keys() & {"camera", "owner"}:
-        values[key] = str(values[key]).strip()
-    return Settings(**values)
+    try:
+        return Settings(**_VALIDATOR.validate_python(values))
+    except ValidationError as error:
+        raise _refusal(_fault(*map(str, error.errors()[0]["loc"]))) from None
 
 
-def _faults(values: dict[str, Any]) -> Iterator[str]:
-    """Values are never quoted back, since one may hold a password."""
-    for key, value in values.items():
-        if key in HOOK_EVENTS:
-            yield f"has the hook {key!r} among the settings; move it below a line [hooks]"
-        elif key not in _RULES:
-            yield f"has the unknown setting {key!r}; {_suggestion(key, _RULES)}"
-        elif not _RULES[key][0](value):
-            yield f"has a bad value for {key!r}; it must be {_RULES[key][1]}"
-    for event, command in values.get("hooks", {}).items():
-        if event in _RULES:
-            yield f"has the setting {event!r} among the hooks; move it above the line [hooks]"
-        elif event not in HOOK_EVENTS:
-            yield f"has a hook for the unknown event {event!r}; {_suggestion(event, HOOK_EVENTS)}"
-        elif not _is_command(command):
-            yield (
-                f"has a bad value for the hook {event!r}; it must be a list of a program and "
-                'its arguments, such as ["notify-send", "Hello there"]'
-            )
-
-
-def _is_command(value: Any) -> bool:
+def _fault(key: str, event: str | None = None, *_: str) -> str:
+    """What is wrong at a place in the file. No value is quoted, since it may hold a password."""
+    if key in HOOK_EVENTS:
+        return f"has the hook {key!r} among the settings; move it below a line [hooks]"
+    if key not in _FIELDS:
+        return f"has the unknown setting {redacted(key)!r}; {_suggestion(key, _FIELDS)}"
+    if key != "hooks" or event is None:
+        return f"has a bad value for {key!r}; it must be {_FIELDS[key].metadata['must_be']}"
+    if event in _FIELDS:
+        return f"has the setting {event!r} among the hooks; move it above the line [hooks]"
+    if event not in HOOK_EVENTS:
+        hint = _suggestion(event, HOOK_EVENTS)
+        return f"has a hook for the unknown event {redacted(event)!r}; {hint}"
     return (
-        isinstance(value, list)
-        and all(isinstance(word, str) and "\0" not in word for word in value)
-        and any(map(_is_text, value[:1]))
+        f"has a bad value for the hook {event!r}; it must be a list of a program and "
+        'its arguments, such as ["notify-send", "Hello there"]'
     )
 
 

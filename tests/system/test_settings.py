@@ -13,7 +13,7 @@ from support import occcam
 
 from occcam.core import paths, settings
 from occcam.core.errors import OcccamError
-from occcam.core.settings import Settings, without_credentials
+from occcam.core.settings import Settings
 
 SAMPLE = """\
 # Mine
@@ -57,6 +57,14 @@ def test_reads_the_file_as_editors_save_it(configure, newline, encoding):
         ("retention_days = 0", "bad value for 'retention_days'"),
         ("camera = -1", "bad value for 'camera'"),
         ('camera_size = "720p"', "bad value for 'camera_size'"),
+        ("camera = true", "bad value for 'camera'"),
+        ("rotate = 45", "0, 90, 180 or 270"),
+        ("rotate = false", "0, 90, 180 or 270"),
+        ('camera_use = "always"', '"continuous" or "idle"'),
+        ('release_when_locked = "yes"', "true or false"),
+        ('camera_fingerprint = "AB:CD"', "64 hexadecimal digits"),
+        ('station = "a\\nb"', "bad value for 'station'"),
+        ('[hooks]\naway = [" ", "x"]', "hook 'away'"),
         ('owner = " "', "bad value for 'owner'"),
         ('hooks = ["x"]', "[hooks]"),
         ('away = ["x"]', "move it below"),
@@ -127,28 +135,10 @@ def test_a_bad_change_leaves_the_file_alone(configure):
     assert file.read_text() == SAMPLE
 
 
-@pytest.mark.parametrize(
-    ("source", "shown"),
-    [
-        ("/dev/v4l/by-path/pci-0000:00:14.0-usb-0:5:1.0", None),
-        ("http://cam.example:8080", None),
-        ("rtsp://ada:secret@cam.example:554/", "rtsp://cam.example:554"),
-        ("rtsp://ada:sec@ret@[::1]/live", "rtsp://[::1]/***"),
-        ("rtsp://ada:sec/ret@cam.example/live", "rtsp://***"),
-        ("http://cam.example/video?user=ada&pwd=secret", "http://cam.example/***"),
-        ("http://cam.example?pwd=sec@ret", "http://***"),
-        ("rtsp://cam.example/user=ada_password=secret.sdp", "rtsp://cam.example/***"),
-        ("ada:secret@cam.example/live", "cam.example/live"),
-        ("rtsp:/ada:secret@cam.example", "rtsp:/cam.example"),
-    ],
-)
-def test_credentials_are_hidden(source, shown):
-    assert without_credentials(source) == (shown or source)
-
-
 def test_config_shows_what_is_in_force_without_passwords(configure):
     file = configure(
-        'camera = "rtsp://ada:secret@cam.example/live"\nowner = "[bold]李明"\n'
+        'camera = "rtsp://ada:secret@cam.example/live"\nowner = "[bold]李明"\nrotate = 0\n'
+        'database = "postgresql:/ada:secret@db/lab"\nmqtt = "ada:secret@broker"\n'
         '[hooks]\nleft = ["curl", "https://chat.example/hook/secret"]'
     )
     text = occcam("config").stdout
@@ -156,7 +146,8 @@ def test_config_shows_what_is_in_force_without_passwords(configure):
     assert "secret" not in text
     assert all(field.name in text for field in fields(Settings))
     assert tomllib.loads(text)["owner"] == "[bold]李明"
-    assert tomllib.loads(text)["away_after"] == 20
+    assert "away_after = 20\n" in text
+    assert "rotate = 0\n" in text
 
 
 def test_config_refuses_in_one_line_without_passwords(configure):
