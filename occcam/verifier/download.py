@@ -1,11 +1,9 @@
 """Installing and removing the verifier's network: all that occcam ever downloads."""
 
 import hashlib
-import io
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from occcam.core import paths
 from occcam.core.errors import OcccamError
@@ -15,6 +13,8 @@ from occcam.core.settings import without_credentials
 REPOSITORY = "opencv/face_recognition_sface"
 SIZE = 10_667_852
 SHA256 = "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee"
+CONNECT_TIMEOUT_S = 3
+READ_TIMEOUT_S = 10
 
 
 def installed() -> bool:
@@ -31,20 +31,26 @@ def copy_from(folder: Path) -> None:
 
 
 def fetch(progress: Callable[[int], None]) -> None:
-    """`progress` is told how many bytes just came."""
-    import pooch
+    """Download the file and install it. `progress` is told how many bytes just came."""
+    import requests  # importing it opens a socket, which `run` must not do
 
     hub = (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
     url = f"{hub}/{REPOSITORY}/resolve/main/{paths.verifier_file().name}"
-    received = _Received(progress)
+    content = bytearray()  # in memory, so that even a killed download leaves nothing on the disk
     try:
-        pooch.HTTPDownloader(chunk_size=1 << 16, timeout=30)(url, received, None)
+        with requests.get(url, stream=True, timeout=(CONNECT_TIMEOUT_S, READ_TIMEOUT_S)) as reply:
+            reply.raise_for_status()
+            for chunk in reply.iter_content(1 << 16):
+                content += chunk
+                if len(content) > SIZE:
+                    raise OSError("the server sends more than the file holds")
+                progress(len(chunk))
     except (OSError, ValueError) as error:
         raise OcccamError(
             f"cannot download the verifier from {without_credentials(hub)}: {_cause(error)}; "
-            "try again, or use `occcam verifier install --from DIR` with a local copy"
+            "try `occcam verifier install` later, or add `--from DIR` for a local copy"
         ) from None
-    _install(received.getvalue(), "the download")
+    _install(bytes(content), "the download")
 
 
 def remove() -> None:
@@ -76,20 +82,6 @@ def _read(path: Path) -> bytes:
         raise OcccamError(
             f"cannot read {path}: {error.strerror}; put it there from huggingface.co/{REPOSITORY}"
         ) from None
-
-
-class _Received(io.BytesIO):
-    """Held in memory, so that even a killed download leaves nothing on the disk."""
-
-    def __init__(self, progress: Callable[[int], None]) -> None:
-        super().__init__()
-        self._progress = progress
-
-    def write(self, chunk: Any, /) -> int:
-        if self.tell() + len(chunk) > SIZE:
-            raise OSError("the server sends more than the file holds")
-        self._progress(len(chunk))
-        return super().write(chunk)
 
 
 def _cause(error: Exception) -> str:
