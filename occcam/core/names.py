@@ -1,5 +1,6 @@
 """People's names: any script, one spelling each, and only ever text."""
 
+import re
 import unicodedata
 
 from occcam.core.errors import OcccamError
@@ -7,6 +8,11 @@ from occcam.core.errors import OcccamError
 LONGEST = 100
 # Overrides and isolates would reorder the rest of a line in the terminal.
 _REORDERING = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
+# What occcam prints where there is no name.
+_PLACEHOLDERS = {
+    *("unknown", "unclear", "scenery", "nobody", "nobody seen", "no face"),
+    *("stranger", "a stranger", "the stranger", "strangers"),
+}
 
 
 def clean(name: str) -> str:
@@ -26,8 +32,36 @@ def clean(name: str) -> str:
     return name
 
 
+def clean_new(name: str) -> str:
+    """As `clean`, for a name that nobody has yet. It must be one that `shown` leaves as it is."""
+    name = clean(name)
+    if letter := next(filter(_is_noncharacter, name), None):
+        raise OcccamError(f"a name cannot hold the character {letter!a}; leave it out")
+    if _is_placeholder(name):
+        raise OcccamError(f"{name!r} would read as a face with no name; choose another name")
+    return name
+
+
+def shown(name: str) -> str:
+    """A name for people to read: in quotes if it would pass for a face with no name.
+
+    Unicode's noncharacters, such as U+FFFF, are spelt out, since no SVG may hold them.
+    """
+    if not name.isascii():
+        name = "".join(ascii(each)[1:-1] if _is_noncharacter(each) else each for each in name)
+    return f'"{name}"' if _is_placeholder(name) else name
+
+
 def key(name: str) -> str:
     """Equal for names that differ only in case, spacing, composition or invisible marks."""
     visible = "".join(letter for letter in name if unicodedata.category(letter) not in ("Cf", "Cs"))
     folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKD", visible).casefold())
     return " ".join(folded.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'").split())
+
+
+def _is_placeholder(name: str) -> bool:
+    return re.sub(r"^[\W_]+|[\W_]+$", "", key(name)) in _PLACEHOLDERS
+
+
+def _is_noncharacter(letter: str) -> bool:
+    return ord(letter) & 0xFFFE == 0xFFFE or 0xFDD0 <= ord(letter) <= 0xFDEF

@@ -63,3 +63,25 @@ def test_a_clean_name_stays_clean_and_is_found_as_typed(text):
         return
     assert names.clean(name) == name
     assert names.key(name) == names.key(text) == names.key(unicodedata.normalize("NFD", text))
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [
+        ("unknown", '"unknown"'),
+        ("(Stranger)", '"(Stranger)"'),
+        ("a\u200b stranger", '"a\u200b stranger"'),
+        ('"unknown"', '""unknown""'),
+        ("Ada\uffff", "Ada\\uffff"),
+        ("\U0001fffe", "\\U0001fffe"),
+    ],
+)
+def test_a_misleading_name_is_refused_when_new_and_told_apart_when_stored(name, shown):
+    with pytest.raises(OcccamError):
+        names.clean_new(name)
+    assert names.shown(names.clean(name)) == shown
+
+
+@pytest.mark.parametrize("name", ["Zoë", "Unknown Soldier", "Stranger 2", "李明", "?"])
+def test_other_names_are_shown_as_they_are(name):
+    assert names.shown(names.clean_new(name)) == name
