@@ -1,5 +1,6 @@
 """From a face's landmarks to its aligned picture, its 2DPCA rows and its mask."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,18 +11,33 @@ from occcam.faces.landmarks import Landmarks, five_points
 from occcam.faces.lucas_kanade import LucasKanadeAligner
 from occcam.faces.resampling import cut, fit_similarity
 from occcam.recognition import features
+from occcam.recognition.descriptor import Descriptor, Probe, Quality, circumstances
 from occcam.recognition.model import OUTLINE_AXES, Model, affine, look
-from occcam.recognition.scoring import Probe, circumstances
+from occcam.recognition.occlusion import covered
 from occcam.verifier import sface
 
 
-class View(NamedTuple):
-    """A face as one camera cuts it out of a picture."""
+class AlignedFace(NamedTuple):
+    """A face as one affine camera cuts it out of a picture."""
 
     camera: Array
-    aligned: Pixels
-    edges: Array
+    """4 x 2: see `Aligner`."""
+    pixels: Pixels
+    hog: Array
+    """Histograms of oriented gradients, which reshape to `features.HOG_SHAPE`."""
     rows: Array
+    """Their 2DPCA features: rows x strips x components."""
+
+    @property
+    def aligned(self) -> Pixels:
+        return self.pixels
+
+    @property
+    def edges(self) -> Array:
+        return self.hog
+
+
+View = AlignedFace
 
 
 class Reading(NamedTuple):
@@ -35,7 +51,35 @@ class FeatureExtractor:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.aligner = Aligner(model.sight.shape)
-        self.follower = LucasKanadeAligner(self.aligner, *features.EDGE_MAP)
+        self.follower = LucasKanadeAligner(self.aligner, *features.HOG_SHAPE)
+
+    def align(self, pixels: Pixels, landmarks: Landmarks) -> AlignedFace:
+        return self.place(pixels, landmarks)
+
+    def resample(self, frame: Frame, camera: Array) -> AlignedFace:
+        return self.glimpse(frame, camera)
+
+    def describe(
+        self,
+        aligned: AlignedFace,
+        landmarks: Landmarks,
+        size_wh: tuple[int, int],
+        *,
+        also_occluded: Array | None = None,
+        masked: bool = True,
+    ) -> Descriptor:
+        """Find the occluded rows, and make the rest ready for matching.
+
+        `size_wh` is the picture's. The rows `also_occluded` are left out of the match too, but
+        are not reported as occluded. Without `masked`, no row is left out.
+        """
+        reading = self.read(aligned)
+        occluded = reading.occlusion_prob > 0.5
+        left_out = occluded if also_occluded is None else occluded | also_occluded
+        probe = self.probe(reading, left_out & masked, landmarks)
+        problem = None if probe.nameable(landmarks.box) else "too small or too much covered"
+        quality = Quality(probe.signature.seen, math.hypot(*landmarks.pose), problem)
+        return Descriptor(reading.occlusion_prob, occluded, covered(occluded), quality, probe)
 
     def view(self, pixels: Pixels, camera: Array) -> View:
         return self._measured(camera, self.aligner.warp(pixels, camera))

@@ -9,8 +9,8 @@ ROWS, STRIPS = 28, 4
 _STEP = 4
 _COLUMNS = 24
 _DIRECTIONS, _ANGLES = 8, 64
-EDGE_MAP = ROWS, _COLUMNS, _DIRECTIONS
-"""The shape of the edges when the strips are put side by side again."""
+HOG_SHAPE = ROWS, _COLUMNS, _DIRECTIONS
+"""Points down, points across and directions, when the strips are put side by side again."""
 
 _LOG = np.log(np.arange(256, dtype=np.float32) + 6)
 _BLUR = cv2.getGaussianKernel(3 * _STEP, 2.0, cv2.CV_32F).ravel()

@@ -45,6 +45,11 @@ class Model:
     """One if the model was trained with the verifier."""
 
     @property
+    def same_face(self) -> float:
+        """The `Descriptor.similarity` above which two frames of one sitting show one person."""
+        return 0.43
+
+    @property
     def template_size(self) -> int:
         return int(self.cohort[0].size + self.room.shape[1])
 

@@ -1,47 +1,25 @@
 """A face against a gallery: templates in, calibrated scores out."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from occcam.core.results import Array, Box
-from occcam.recognition.calibration import Scores
+from occcam.core.errors import OcccamError
+from occcam.core.results import Array, Pixels, Verdict
+from occcam.faces.landmarks import Landmarks
+from occcam.recognition.calibration import Scores, chosen, threshold
+from occcam.recognition.descriptor import Descriptor, Quality
+from occcam.recognition.descriptor import Probe as Probe
+from occcam.recognition.extraction import FeatureExtractor, verifier_crop
 from occcam.recognition.matching import Signature
 from occcam.recognition.model import Model
-from occcam.recognition.occlusion import hidden_share
 
-LEAST_SEEN = 0.2
-"""The share of what tells people apart that must be visible for a name."""
-LEAST_WIDTH = 36
-"""Pixels across a face, for a name."""
+Network = Callable[[Pixels], Array]
+"""The verifier: from a crop to a unit vector."""
 
-_PROFILE = 45  # degrees
 _STRANGER = 0.5  # more agreement than this with one of the cohort means that it is this person
-
-
-@dataclass(frozen=True)
-class Probe:
-    """One face in one picture, ready to be matched or kept."""
-
-    signature: Signature
-    room: Array
-    pose: tuple[float, float]
-    circumstances: Array
-
-    @property
-    def turn(self) -> float:
-        return float(self.circumstances[1])
-
-    @property
-    def template(self) -> Array:
-        return np.concatenate([self.signature.known.ravel(), self.room])
-
-    def nameable(self, box: Box) -> bool:
-        brow_only = min(self.circumstances[2:]) > 0.5  # both eyes and mouth are hidden
-        return self.signature.seen >= LEAST_SEEN and box.width >= LEAST_WIDTH and not brow_only
 
 
 class Match(NamedTuple):
@@ -97,7 +75,74 @@ def same_room(products: Array) -> Array:
     return same
 
 
-def circumstances(hidden: Array, pose: tuple[float, float]) -> Array:
-    """A constant; the turn, from 0 to 1 for a profile; and how hidden the eyes and mouth are."""
-    turn = min((pose[0] ** 2 + pose[1] ** 2) / _PROFILE**2, 1)
-    return np.array([1, turn, hidden_share(hidden, "eyes"), hidden_share(hidden, "mouth")])
+class Decision(NamedTuple):
+    verdict: Verdict
+    entry: int | None
+    """Who is named, as an index into the scores."""
+    threshold: float
+    reason: str | None
+    """Why there is no name."""
+
+
+class Scorer:
+    """Makes templates and embeddings, scores them, and says what the scores mean."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.extractor = FeatureExtractor(model)
+
+    def template(
+        self, portrait: Pixels, landmarks: Landmarks, *, strict: bool = False
+    ) -> tuple[Array, Array]:
+        """A portrait's camera and template. With `strict`, an unfit one raises OcccamError."""
+        aligned = self.extractor.align(portrait, landmarks)
+        face = self.extractor.describe(aligned, landmarks, (portrait.shape[1], len(portrait)))
+        if strict and face.covered:
+            raise OcccamError(
+                f"the face is covered ({', '.join(face.covered)}); use a picture of it uncovered"
+            )
+        return aligned.camera, face.template
+
+    def crop(self, pixels: Pixels, camera: Array) -> Pixels:
+        """The face as the verifier takes it."""
+        return verifier_crop(self.extractor.aligner, pixels, camera)
+
+    def embed_crop(self, network: Network, crop: Pixels) -> Array:
+        return network(crop)
+
+    def embedding(self, network: Network, pixels: Pixels, camera: Array) -> Array:
+        return self.embed_crop(network, self.crop(pixels, camera))
+
+    def enrolled_embedding(self, network: Network, portrait: Pixels, camera: Array) -> Array:
+        """For the gallery. Its length may differ from that of a probe's embedding."""
+        return self.embedding(network, portrait, camera)
+
+    def scores(
+        self,
+        descriptor: Descriptor,
+        templates: Array,
+        embedding: Array | None = None,
+        enrolled_embeddings: Array | None = None,
+    ) -> Array:
+        """For each template, -log10 of the chance that a similar stranger scores so high."""
+        if not len(templates):
+            return np.zeros(0)
+        verified = embedding is not None and enrolled_embeddings is not None
+        cosines = np.asarray(enrolled_embeddings) @ np.asarray(embedding) if verified else None
+        raw = match(self.model, descriptor.probe, templates).scores(self.model, cosines)
+        scores: Array = (raw.values - np.maximum(raw.expected, 0)) / (1 + raw.doubts)
+        return scores
+
+    def decide(
+        self, scores: Array, quality: Quality, *, verified: bool, error_rate: float
+    ) -> Decision:
+        """From the scores of everyone enrolled: one of them, somebody else, or no telling."""
+        bar = threshold(error_rate, len(scores))
+        if quality.problem:
+            return Decision(Verdict.UNCLEAR, None, bar, quality.problem)
+        if (entry := chosen(scores, error_rate)) is not None:
+            return Decision(Verdict.NAMED, entry, bar, None)
+        good = quality.visible_fraction > 0.8 and quality.turn_deg < (30 if verified else 15)
+        if not len(scores) or (good and scores.max() < (2 if verified else 1)):
+            return Decision(Verdict.STRANGER, None, bar, "like nobody who is enrolled")
+        return Decision(Verdict.UNCLEAR, None, bar, "not seen well enough to tell")

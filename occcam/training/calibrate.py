@@ -10,8 +10,9 @@ from sklearn.linear_model import LogisticRegression
 from occcam.core.errors import OcccamError
 from occcam.core.results import Array
 from occcam.recognition.calibration import Fusion, Scale, Verified
+from occcam.recognition.descriptor import LEAST_SEEN, circumstances
 from occcam.recognition.matching import Matcher
-from occcam.recognition.scoring import LEAST_SEEN, above_cohort, circumstances, same_room
+from occcam.recognition.scoring import above_cohort, same_room
 from occcam.training.examples import Examples
 
 _STAGED, _REAL, _GENUINE = 1, 2, 3
