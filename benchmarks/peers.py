@@ -11,16 +11,21 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from occcam.faces.resampling import fit_similarity
+from occcam.verifier import sface
+
 PUBLISHED_THRESHOLD = 0.363  # OpenCV's cosine threshold for SFace
 SFACE = "face_recognition_sface_2021dec_int8bq.onnx"
 YUNET = "face_detection_yunet_2023mar_int8bq.onnx"
 
 
 class YuNetSFace:
+    """OpenCV's recipe, but with SFace run in occcam's quicker way, so that neither gains by it."""
+
     def __init__(self, models: Path, *, scale: float = 1) -> None:
         cv2.setNumThreads(1)
         self._detector = cv2.FaceDetectorYN.create(str(models / YUNET), "", (320, 320), 0.6)
-        self._recogniser = cv2.FaceRecognizerSF.create(str(models / SFACE), "")
+        self._recogniser = sface.Verifier(models / SFACE)
         self._scale = scale
 
     def detect(self, pixels):
@@ -31,8 +36,8 @@ class YuNetSFace:
         return None if faces is None else max(faces, key=lambda face: face[2]) / self._scale
 
     def embed(self, pixels, face):
-        embedding = self._recogniser.feature(self._recogniser.alignCrop(pixels, face)).ravel()
-        return embedding / np.linalg.norm(embedding)
+        to_crop = fit_similarity(face[4:14].reshape(5, 2), sface.POINTS)
+        return self._recogniser(cv2.warpAffine(pixels, to_crop, (sface.SIDE, sface.SIDE)))
 
     def __call__(self, pixels):
         face = self.detect(pixels)

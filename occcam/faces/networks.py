@@ -1,82 +1,27 @@
-"""MediaPipe's face detectors and face mesh. No other module knows MediaPipe."""
+"""MediaPipe's face detectors (BlazeFace) and face mesh."""
 
-import itertools
-import sys
 from dataclasses import dataclass
-from importlib import import_module, util
-from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
-from occcam.core.quiet import native_log_hidden
 from occcam.core.results import Array, Box, Pixels
+from occcam.faces.graphs import MODELS, Graph, Network, mp
 from occcam.faces.resampling import shrink
-
-
-def _import_framework() -> Any:
-    """MediaPipe's graphs without its package's start-up, which loads Matplotlib and more."""
-    if "mediapipe" not in sys.modules and (package := util.find_spec("mediapipe")):
-        sys.modules["mediapipe"] = util.module_from_spec(package)
-    import_module("mediapipe.framework.formats.detection_pb2")  # to decode detections
-    framework = import_module("mediapipe.python")
-    framework.resource_util.set_resource_dir(str(Path(framework.__path__[0]).parents[1]))
-    return framework
-
-
-mp = _import_framework()
+from occcam.faces.tflite import pruned
 
 MESH_SIDE = 192
 
-# Every picture here is small, so OpenCV's pool of threads would cost more than it saves.
-cv2.setNumThreads(1)
+_MESH_FILE = MODELS / "face_landmark" / "face_landmark_with_attention.tflite"
+_MESH_OUTPUTS = (0, 6)  # the points and the presence; the others refine lips, eyes and irises
 
 _DETECTOR = """
-input_stream: "image"
 node {
   calculator: "FaceDetection%sRangeCpu"
   input_stream: "IMAGE:image"
   output_stream: "DETECTIONS:detections"
   node_options { [type.googleapis.com/mediapipe.FaceDetectionOptions] { min_score_thresh: 0.3 } }
 }
-"""
-
-# The bare network, so that the caller chooses the region and judges the presence score.
-_MESH = """
-input_stream: "image"
-node {
-  calculator: "ImageToTensorCalculator"
-  input_stream: "IMAGE:image"
-  output_stream: "TENSORS:input"
-  options { [mediapipe.ImageToTensorCalculatorOptions.ext] {
-    output_tensor_width: 192 output_tensor_height: 192 output_tensor_float_range { min: 0 max: 1 }
-  } }
-}
-node { calculator: "TfLiteCustomOpResolverCalculator" output_side_packet: "OP_RESOLVER:ops" }
-node {
-  calculator: "InferenceCalculator"
-  input_stream: "TENSORS:input"
-  output_stream: "TENSORS:outputs"
-  input_side_packet: "OP_RESOLVER:ops"
-  options { [mediapipe.InferenceCalculatorOptions.ext] {
-    model_path: "mediapipe/modules/face_landmark/face_landmark_with_attention.tflite"
-    delegate { xnnpack { num_threads: 1 } }
-  } }
-}
-node {
-  calculator: "SplitTensorVectorCalculator"
-  input_stream: "outputs"
-  output_stream: "mesh"
-  output_stream: "flag"
-  options { [mediapipe.SplitVectorCalculatorOptions.ext] {
-    ranges { begin: 0 end: 1 } ranges { begin: 6 end: 7 }
-  } }
-}
-node { calculator: "TensorsToFloatsCalculator" input_stream: "TENSORS:mesh"
-       output_stream: "FLOATS:points" }
-node { calculator: "TensorsToFloatsCalculator" input_stream: "TENSORS:flag"
-       output_stream: "FLOAT:presence" }
 """
 
 
@@ -99,7 +44,7 @@ class Detector:
 
     def __init__(self, *, near: bool) -> None:
         self.side = 128 if near else 192
-        self._graph = _Graph(_DETECTOR % ("Short" if near else "Full"), "detections")
+        self._graph = Graph(_DETECTOR % ("Short" if near else "Full"), "detections")
 
     def __call__(self, pixels: Pixels) -> list[Detection]:
         size = np.array(pixels.shape[1::-1])
@@ -109,37 +54,19 @@ class Detector:
 
 
 class Mesh:
-    """Places 468 points on the face that fills a square of `MESH_SIDE` pixels."""
+    """Places 468 points on the face that fills a square of `MESH_SIDE` pixels.
+
+    It is the bare network, so that the caller chooses the region and judges the presence.
+    """
 
     def __init__(self) -> None:
-        self._graph = _Graph(_MESH, "points", "presence")
+        model = pruned(_MESH_FILE.read_bytes(), _MESH_OUTPUTS)
+        self._network = Network(model, (0, 1), len(_MESH_OUTPUTS))
 
     def __call__(self, square: Pixels) -> tuple[Array, float]:
-        """The points (x, y, depth), and the log odds that there is a face at all."""
-        outputs = self._graph(square)
-        points = np.array(mp.packet_getter.get_float_list(outputs["points"]), np.float32)
-        return points.reshape(-1, 3), mp.packet_getter.get_float(outputs["presence"])
-
-
-class _Graph:
-    def __init__(self, config: str, *outputs: str) -> None:
-        self._ticks = itertools.count()
-        self._outputs: dict[str, Any] = {}
-        with native_log_hidden():
-            self._graph = mp.CalculatorGraph(graph_config="num_threads: 1" + config)
-            for name in outputs:
-                self._graph.observe_output_stream(name, self._outputs.__setitem__)
-            self._graph.start_run()
-            self._graph.wait_until_idle()
-
-    def __call__(self, pixels: Pixels) -> dict[str, Any]:
-        self._outputs.clear()
-        image = mp.packet_creator.create_image_frame(
-            cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), image_format=mp.ImageFormat.SRGB
-        )
-        self._graph.add_packet_to_input_stream("image", image.at(next(self._ticks)))
-        self._graph.wait_until_idle()
-        return self._outputs
+        """The points (468 x 3: x, y, depth), and the log odds that there is a face at all."""
+        points, presence = self._network(square)
+        return points.reshape(-1, 3), presence.item()
 
 
 def _detection(found: Any, size: Array) -> Detection:
