@@ -1,14 +1,16 @@
 """Still pictures in any common format, mode and orientation, as upright 8-bit BGR."""
 
+import io
 import math
+import threading
 import warnings
-from contextlib import nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import cv2
 import numpy as np
-import pillow_heif
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from occcam.core.errors import OcccamError
@@ -19,13 +21,11 @@ MAX_PIXELS = 250_000_000
 ENOUGH_PIXELS = 1920 * 1080
 """A larger picture is shrunk by a whole factor, to no fewer pixels than this."""
 
-pillow_heif.register_heif_opener()
-Image.init()
-Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 # Pillow's other formats are left out: some, such as EPS, are programs that it would run.
-_WANTED = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM", "JPEG2000")
-_FORMATS = [name for name in _WANTED if name in Image.OPEN]
+_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "TIFF", "JPEG2000", "AVIF")
 _FLIP_BY_ORIENTATION = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}
+_LIBTIFF_CHATTER = rb".+: "
+_reading = threading.Lock()
 
 
 class Picture(NamedTuple):
@@ -45,10 +45,9 @@ def read_picture(path: Path) -> Pixels:
 def open_picture(path: Path) -> Picture:
     """Read a picture by its content, whatever its name says."""
     try:
-        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-            warnings.simplefilter("error", Image.DecompressionBombWarning)
+        with path.open("rb") as file, _pillow_set_up():
             if file.peek(1):
-                return _decode(Image.open(file, formats=_FORMATS))
+                return _decode(_open(file if file.seekable() else io.BytesIO(file.read())))
         problem = "the file is empty; copy or save it again"
     except UnidentifiedImageError:
         problem = "not a picture, or one damaged or cut off; use JPEG, PNG, HEIC, WebP, TIFF or BMP"
@@ -64,12 +63,40 @@ def open_picture(path: Path) -> Picture:
     raise OcccamError(f"{path}: {problem}")
 
 
+@contextmanager
+def _pillow_set_up() -> Iterator[None]:
+    """Pillow's limit and warnings belong to the whole process, so they are put back afterwards."""
+    with _reading, warnings.catch_warnings(action="ignore"):
+        warnings.simplefilter("error", Image.DecompressionBombWarning)
+        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_PIXELS
+        try:
+            yield
+        finally:
+            Image.MAX_IMAGE_PIXELS = limit
+
+
+def _open(file: IO[bytes]) -> Image.Image:
+    """HEIF is opened without being registered with Pillow, which a host program would notice."""
+    with suppress(UnidentifiedImageError):
+        return Image.open(file, formats=_FORMATS)
+    from pillow_heif import HeifImageFile
+
+    file.seek(0)
+    try:
+        image: Image.Image = HeifImageFile(file)
+    except SyntaxError:
+        raise UnidentifiedImageError from None
+    if image.width * image.height > MAX_PIXELS:
+        raise Image.DecompressionBombError
+    return image
+
+
 def _decode(image: Image.Image) -> Picture:
     width, height = image.size
     factor = _spare_factor(image)
     # JPEG can skip the fine detail, and never holds the whole picture in memory.
     image.draft(None, (max(width // factor, 1), max(height // factor, 1)))
-    with native_log_hidden() if image.format == "TIFF" else nullcontext():
+    with native_log_hidden(_LIBTIFF_CHATTER) if image.format == "TIFF" else nullcontext():
         image.load()
     pixels = _to_bgr(image, _spare_factor(image))
     orientation = None

@@ -8,6 +8,7 @@ import zlib
 
 import cv2
 import numpy as np
+import pillow_heif
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -17,6 +18,8 @@ from support import portrait
 from occcam.capture.pictures import open_picture, read_picture
 from occcam.core.errors import OcccamError
 from occcam.core.results import Box
+
+pillow_heif.register_heif_opener()  # to write HEIF here
 
 UPRIGHT = cv2.resize(portrait("grace"), (128, 150), interpolation=cv2.INTER_AREA)
 IMAGE = Image.fromarray(UPRIGHT[..., ::-1])

@@ -1,0 +1,91 @@
+"""A program that uses occcam finds its own libraries as it left them. Each runs in a process."""
+
+import os
+import subprocess
+import sys
+import threading
+
+import cv2
+import pillow_heif
+import pytest
+from support import portrait
+
+from occcam.core.quiet import native_log_hidden
+
+USE_OCCCAM = """
+def use_occcam():
+    from occcam.capture.pictures import read_picture
+    from occcam.faces.finder import Finder
+    assert len(Finder().find(read_picture(Path(sys.argv[1])))) == 1
+"""
+
+USE_MEDIAPIPE = """
+def use_mediapipe():
+    import cv2, mediapipe
+    assert mediapipe.__version__ and mediapipe.tasks.vision.FaceLandmarker
+    pixels = cv2.imread(sys.argv[2])[..., ::-1].copy()
+    assert mediapipe.solutions.face_mesh.FaceMesh().process(pixels).multi_face_landmarks
+    assert mediapipe.solutions.face_detection.FaceDetection().process(pixels).detections
+"""
+
+
+@pytest.fixture
+def host(tmp_path):
+    pixels = portrait("grace")
+    pillow_heif.from_bytes("BGR", pixels.shape[1::-1], pixels.tobytes()).save(tmp_path / "a.heic")
+    cv2.imwrite(str(tmp_path / "a.png"), pixels)
+
+    def host(script):
+        program = "import sys\nfrom pathlib import Path" + USE_OCCCAM + USE_MEDIAPIPE + script
+        done = subprocess.run(
+            [sys.executable, "-c", program, tmp_path / "a.heic", tmp_path / "a.png"],
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stderr
+
+    return host
+
+
+def test_mediapipe_works_when_imported_first(host):
+    host("use_mediapipe(); use_occcam(); use_mediapipe()")
+
+
+def test_mediapipe_works_when_imported_afterwards(host):
+    host("use_occcam(); assert 'mediapipe' not in sys.modules; use_mediapipe(); use_occcam()")
+
+
+def test_opencv_pillow_and_standard_error_stay_as_they_were(host):
+    script = """
+import ctypes, os, warnings, cv2
+from PIL import Image
+Image.init()
+Image.MAX_IMAGE_PIXELS = 1000
+cv2.setNumThreads(3)
+def state():
+    return (
+        cv2.getNumThreads(), cv2.getLogLevel(), Image.MAX_IMAGE_PIXELS, dict(Image.OPEN),
+        dict(Image.EXTENSION), list(warnings.filters), dict(os.environ), os.fstat(2).st_ino,
+        ctypes.c_void_p.in_dll(ctypes.CDLL(None), "stderr").value,
+    )
+before = state()
+use_occcam()
+assert state() == before
+print("mine", file=sys.stderr)
+"""
+    assert host(script) == "mine\n"
+
+
+def test_what_other_threads_write_meanwhile_is_not_lost(capfd):
+    def write(number):
+        with native_log_hidden(rb"chatter"):
+            os.write(2, b"chatter\n%d\n" % number)
+
+    threads = [threading.Thread(target=write, args=[number]) for number in range(8)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    os.write(2, b"8\n")
+    assert sorted(capfd.readouterr().err.split()) == list("012345678")
