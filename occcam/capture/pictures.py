@@ -83,7 +83,7 @@ def _open(file: IO[bytes]) -> Image.Image:
 
     file.seek(0)
     try:
-        image: Image.Image = HeifImageFile(file)
+        image = HeifImageFile(file)  # type: ignore[no-untyped-call]
     except SyntaxError:
         raise UnidentifiedImageError from None
     if image.width * image.height > MAX_PIXELS:
