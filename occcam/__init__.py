@@ -1,1 +1,3 @@
-"""Recognise people from one picture each, even with part of the face covered."""
+"""Recognising people from one picture each, even when part of the face is covered."""
+
+__version__ = "0.2.0"

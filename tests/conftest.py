@@ -17,6 +17,7 @@ def home(tmp_path, monkeypatch):
     """Give every test its own XDG folders, and no display."""
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    monkeypatch.setenv("HF_ENDPOINT", "nowhere")  # no address, so that nothing is downloaded
     for name in ("DISPLAY", "WAYLAND_DISPLAY", "NOTIFY_SOCKET"):
         monkeypatch.delenv(name, raising=False)
     # A socket's path must be short, and pytest's own are not.

@@ -1,5 +1,24 @@
-"""The one kind of failure that users are shown."""
+"""The failures that users are shown."""
 
 
 class OcccamError(Exception):
     """A failure whose message is one line that names the cause and the fix."""
+
+
+class NameTaken(OcccamError):
+    """Somebody is enrolled under the name already."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(f"{name} is already enrolled; choose another name, or pass replace=True")
+        self.name = name
+
+
+class FaceTaken(OcccamError):
+    """The face would be named as somebody who is enrolled already."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(
+            f"this face is already enrolled as {name}; "
+            "pass twin=True if they are two people, or give that name and replace=True"
+        )
+        self.name = name

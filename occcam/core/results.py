@@ -31,6 +31,22 @@ class Box(NamedTuple):
     def area(self) -> int:
         return self.width * self.height
 
+    @property
+    def centre(self) -> tuple[float, float]:
+        return self.x + self.width / 2, self.y + self.height / 2
+
+    def grown(self, side: float, up: float, down: float) -> Box:
+        """Larger by shares of its own width on each side, and of its height up and down."""
+        x, y, width, height = self
+        across, above, below = round(side * width), round(up * height), round(down * height)
+        return Box(x - across, y - above, width + 2 * across, height + above + below)
+
+    def slices(self, scale: float = 1) -> tuple[slice, slice]:
+        """Its rows and columns in a picture of that scale."""
+        edges = self.x, self.y, self.x + self.width, self.y + self.height
+        left, top, right, bottom = (max(round(scale * edge), 0) for edge in edges)
+        return slice(top, bottom), slice(left, right)
+
     def overlap(self, other: Box) -> float:
         """The share of the smaller box that lies inside the other."""
         width = min(self.x + self.width, other.x + other.width) - max(self.x, other.x)
@@ -55,6 +71,15 @@ class Frame:
     def resampled(self, resample: Resampler) -> Pixels:
         """A small picture made from this one, for which some frames need not make `pixels`."""
         return resample(self.pixels, (1, 1))
+
+    def thumbnail(self, width: int) -> Array:
+        """A grey copy so many pixels wide, for noticing motion."""
+        import cv2
+
+        size_wh = width, max(round(width * self.size_wh[1] / self.size_wh[0]), 1)
+        double = 2 * size_wh[0], 2 * size_wh[1]
+        rough = self.resampled(lambda channels, _: cv2.resize(channels, double))
+        return cv2.resize(cv2.cvtColor(rough, cv2.COLOR_BGR2GRAY), size_wh)
 
 
 class Verdict(StrEnum):
