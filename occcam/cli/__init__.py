@@ -11,6 +11,9 @@ def main() -> None:
             signal.signal(stop, lambda *_: os._exit(0))
     # The matrices are small, so a pool of BLAS threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # So would OpenCV's, between frames. The Python API leaves both to its host.
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     try:
         from occcam.cli.commands import invoke
 
