@@ -15,7 +15,7 @@ service_app = typer.Typer(
     no_args_is_help=True,
 )
 verifier_app = typer.Typer(
-    help="The optional deep second opinion, which helps most on turned faces."
+    help="The deep network that confirms names. `setup` installs it."
     "\n\nExample: occcam verifier install",
     no_args_is_help=True,
 )
@@ -67,7 +67,7 @@ def doctor() -> None:
 
     Example: occcam doctor
     """
-    from occcam.cli.checkup import Verdict, examine
+    from occcam.upkeep.doctor import Verdict, examine
 
     failed = []
     for finding in examine():
@@ -99,12 +99,31 @@ def install_service() -> None:
 
     Example: occcam service install
     """
-    from occcam.core import settings
     from occcam.daemon import service
+    from occcam.upkeep.hooks import mend_lock
 
-    settings.load()  # a bad setting is better named here than in the journal
+    mend_lock()  # this also names a bad setting, which is better done here than in the journal
     service.install(Path(sys.argv[0]).absolute())
     output.say("The service is running, and starts at each login. See `occcam status`.")
+
+
+@service_app.command("refresh")
+def refresh_service() -> None:
+    """After an upgrade, rewrite the unit if there is one, and restart it unless it was stopped.
+
+    Example: occcam service refresh
+    """
+    from occcam.daemon import service
+    from occcam.upkeep.hooks import mend_lock
+
+    mend_lock()
+    if service.unit_file().exists():
+        restarted = service.refresh(Path(sys.argv[0]).absolute())
+        output.say(
+            "The service is restarted with this version."
+            if restarted
+            else "The service will use this version when it next starts."
+        )
 
 
 @service_app.command("uninstall")
@@ -150,9 +169,22 @@ def install_verifier(
     output.say("The verifier is installed. It counts at once, for everyone enrolled.")
 
 
+@verifier_app.command("ensure", hidden=True)
+def ensure_verifier() -> None:
+    """For ./start and `setup`: fetch the verifier if it is absent, and go on if that fails."""
+    from occcam.verifier import download
+
+    if not download.intact():
+        output.say("Fetching the verifier (11 MB), the deep network that confirms names.")
+        try:
+            install_verifier()
+        except OcccamError as error:
+            output.say(f"Going on without the verifier, so {download.WHAT_IS_LOST}: {error}")
+
+
 @verifier_app.command("remove")
 def remove_verifier() -> None:
-    """Delete the verifier's file. Recognition goes on with the built-in model.
+    """Delete the verifier's file. Recognition goes on with 2DPCA alone, which misses more faces.
 
     Example: occcam verifier remove
     """

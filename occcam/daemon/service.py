@@ -23,18 +23,9 @@ def unit_file() -> Path:
 
 def install(program: Path) -> None:
     """Write, enable and start the unit, or restart it if it runs."""
-    if re.search(r"""["'\\\x00-\x1f]""", str(program)):
-        raise OcccamError(
-            f"systemd cannot start {program}, whose path has a quote or backslash; "
-            "install occcam in another folder"
-        )
-    try:
-        unit_file().parent.mkdir(parents=True, exist_ok=True)
-        unit_file().write_text(_unit_text(program), encoding="utf-8")
-    except OSError as error:
-        raise OcccamError(
-            f"cannot write {unit_file()}: {error.strerror}; make its folder writable"
-        ) from None
+    # The service must see the same gallery and settings as the shell that installed it.
+    folders = [name for name in ("XDG_DATA_HOME", "XDG_CONFIG_HOME") if os.environ.get(name)]
+    _write(program, [f"Environment={_quoted(f'{name}={os.environ[name]}')}" for name in folders])
     try:
         _systemctl("daemon-reload")
     except OcccamError as error:
@@ -42,13 +33,21 @@ def install(program: Path) -> None:
             f"wrote {unit_file()}, but no systemd user manager answers ({error}); run this from "
             "a desktop or SSH login, not under sudo or su, or start `occcam run` another way"
         ) from None
-    with suppress(OcccamError):  # there is nothing to reset the first time
-        _systemctl("reset-failed", UNIT)
-    try:
-        _systemctl("enable", str(unit_file()))
-        _systemctl("restart", UNIT)
-    except OcccamError as error:
-        raise OcccamError(f"the service did not start ({error}); {JOURNAL} says why") from None
+    _start(["enable", str(unit_file())], ["restart", UNIT])
+
+
+def refresh(program: Path) -> bool:
+    """Rewrite an installed unit for this version. Returns whether the service was restarted.
+
+    It keeps its folders, and stays stopped or disabled if the user has made it so.
+    """
+    _write(program, re.findall(r'(?m)^Environment="?XDG_.*', unit_file().read_text("utf-8")))
+    with suppress(OcccamError):
+        _systemctl("daemon-reload")
+    if state() in (None, "inactive"):
+        return False
+    _start(["restart", UNIT])
+    return True
 
 
 def uninstall() -> bool:
@@ -74,28 +73,50 @@ def state() -> str | None:
         return None
 
 
-def _unit_text(program: Path) -> str:
-    lines = [f"ExecStart={_quoted(str(program))} run"]
-    # The service must see the same gallery and settings as the shell that installed it.
-    for name in ("XDG_DATA_HOME", "XDG_CONFIG_HOME"):
-        if folder := os.environ.get(name):
-            lines.append(f"Environment={_quoted(f'{name}={folder}')}")
-    if _systemd_version() >= _BACK_OFF_SINCE:
-        lines.extend(_BACK_OFF)
+def systemd_version() -> int:
+    """0 if it is unknown."""
+    with suppress(OcccamError):
+        if match := re.match(r"systemd (\d+)", _systemctl("--version")):
+            return int(match[1])
+    return 0
+
+
+def _write(program: Path, environment: list[str]) -> None:
+    if re.search(r"""["'\\\x00-\x1f]""", str(program)):
+        raise OcccamError(
+            f"systemd cannot start {program}, whose path has a quote or backslash; "
+            "install occcam in another folder"
+        )
     template = (files("occcam") / "systemd" / UNIT).read_text(encoding="utf-8")
-    return re.sub(r"(?m)^ExecStart=.*", lambda _: "\n".join(lines), template)
+    back_off = _BACK_OFF if systemd_version() >= _BACK_OFF_SINCE else ()
+    lines = "\n".join([*environment, *back_off])
+    text = re.sub(
+        r"(?m)^ExecStart=\S+ \S+(.*)",
+        lambda line: f"ExecStart={_quoted(str(program))}{line[1]}\n{lines}",
+        template,
+    )
+    try:
+        unit_file().parent.mkdir(parents=True, exist_ok=True)
+        unit_file().write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise OcccamError(
+            f"cannot write {unit_file()}: {error.strerror}; make its folder writable"
+        ) from None
+
+
+def _start(*commands: list[str]) -> None:
+    with suppress(OcccamError):  # there is nothing to reset the first time
+        _systemctl("reset-failed", UNIT)
+    try:
+        for arguments in commands:
+            _systemctl(*arguments)
+    except OcccamError as error:
+        raise OcccamError(f"the service did not start ({error}); {JOURNAL} says why") from None
 
 
 def _quoted(word: str) -> str:
     escaped = word.translate(str.maketrans({"%": "%%", "\\": r"\\", '"': r"\"", "\n": r"\n"}))
     return escaped if re.fullmatch(r"[\w/.=@+-]+", word) else f'"{escaped}"'
-
-
-def _systemd_version() -> int:
-    with suppress(OcccamError):
-        if match := re.match(r"systemd (\d+)", _systemctl("--version")):
-            return int(match[1])
-    return 0
 
 
 def _systemctl(*arguments: str) -> str:

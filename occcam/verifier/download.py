@@ -8,13 +8,14 @@ from pathlib import Path
 from occcam.core import paths
 from occcam.core.errors import OcccamError
 from occcam.core.files import write_private
-from occcam.core.settings import without_credentials
+from occcam.core.secrets import redacted
 
 REPOSITORY = "opencv/face_recognition_sface"
 SIZE = 10_667_852
 SHA256 = "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee"
-CONNECT_TIMEOUT_S = 3
-READ_TIMEOUT_S = 10
+PATIENCE_S = 6
+"""For the server's first answer, and for each later piece of the file."""
+WHAT_IS_LOST = "far fewer faces get a name, above all turned or masked ones"
 
 
 def installed() -> bool:
@@ -32,23 +33,29 @@ def copy_from(folder: Path) -> None:
 
 def fetch(progress: Callable[[int], None]) -> None:
     """Download the file and install it. `progress` is told how many bytes just came."""
+    import multiprocessing.pool
+
     import requests  # importing it opens a socket, which `run` must not do
 
     hub = (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
     url = f"{hub}/{REPOSITORY}/resolve/main/{paths.verifier_file().name}"
     content = bytearray()  # in memory, so that even a killed download leaves nothing on the disk
     try:
-        with requests.get(url, stream=True, timeout=(CONNECT_TIMEOUT_S, READ_TIMEOUT_S)) as reply:
+        # Requests' own time-out covers no name look-up, and starts again for each address.
+        with multiprocessing.pool.ThreadPool(1) as pool:
+            asking = pool.apply_async(requests.get, [url], {"stream": True, "timeout": PATIENCE_S})
+            reply = asking.get(PATIENCE_S)
+        with reply:
             reply.raise_for_status()
             for chunk in reply.iter_content(1 << 16):
                 content += chunk
                 if len(content) > SIZE:
                     raise OSError("the server sends more than the file holds")
                 progress(len(chunk))
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, multiprocessing.TimeoutError) as error:
         raise OcccamError(
-            f"cannot download the verifier from {without_credentials(hub)}: {_cause(error)}; "
-            "try `occcam verifier install` later, or add `--from DIR` for a local copy"
+            f"cannot download the verifier from {redacted(hub)}: {_cause(error)}; "
+            "run `occcam verifier install` later, or with `--from DIR` for a local copy"
         ) from None
     _install(bytes(content), "the download")
 
@@ -86,11 +93,14 @@ def _read(path: Path) -> bytes:
 
 def _cause(error: Exception) -> str:
     """Requests' own messages run to several nested exceptions, and quote the whole URL."""
+    import multiprocessing
+
     import requests
 
     causes = {
         requests.exceptions.SSLError: "its certificate is not trusted",
         requests.Timeout: "it does not answer",
+        multiprocessing.TimeoutError: "it does not answer",
         requests.ConnectionError: "the connection failed",
         requests.exceptions.ChunkedEncodingError: "the download was cut off",
         ValueError: "HF_ENDPOINT is not an http or https address",

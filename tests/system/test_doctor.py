@@ -10,9 +10,10 @@ from support import occcam, portrait, scene
 
 from occcam.capture import cameras
 from occcam.capture.cameras import Camera, Mode
-from occcam.cli import checkup, system
+from occcam.cli import system
 from occcam.core import paths
 from occcam.daemon import service
+from occcam.upkeep import doctor
 
 
 def findings(status=0):
@@ -39,6 +40,7 @@ def test_a_sound_new_machine_passes_and_is_left_as_it_was(camera):
     assert found["light"].startswith("ok")
     assert re.match("note .*occcam enroll", found["database"])
     assert re.match("note .*occcam service install", found["service"])
+    assert re.match("note not installed, so far fewer.*occcam verifier install", found["verifier"])
     assert not paths.data_folder().exists()
 
 
@@ -73,7 +75,7 @@ def test_bad_settings_and_a_foreign_database_do_not_stop_the_rest(configure, mon
     configure("eror_rate = 0.1")
     paths.data_folder().mkdir(parents=True)
     paths.database().write_text("my notes" * 100)
-    found = {finding.subject: finding for finding in checkup.examine()}
+    found = {finding.subject: finding for finding in doctor.examine()}
     failed = [subject for subject, finding in found.items() if finding.verdict == "FAIL"]
     assert failed == ["settings", "camera", "database"]
     assert "eror_rate" in found["settings"].detail

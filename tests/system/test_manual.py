@@ -44,7 +44,7 @@ def commands(group=CLI, prefix="occcam"):
     for name, command in group.commands.items():
         if hasattr(command, "commands"):
             yield from commands(command, f"{prefix} {name}")
-        else:
+        elif not command.hidden:
             yield f"{prefix} {name}", command
 
 
@@ -114,8 +114,6 @@ def desk(tmp_path_factory):
 @pytest.mark.parametrize("example", dict.fromkeys(examples(README)))
 def test_the_readmes_example_runs(example, desk, home, configure, monkeypatch):
     command = example.split()[1]
-    if example == "occcam verifier install":
-        pytest.skip("needs the network; test_verifier_files.py has a hub of its own")
     if command not in ("enroll", "setup"):
         shutil.copytree(desk / "data", home / "data")
     for name in re.findall(r"(?<!--output) ([\w/*-]+\.(jpg|png|heic|mp4))", example):

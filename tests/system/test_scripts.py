@@ -1,7 +1,8 @@
-"""The README's two commands, with stand-ins for uv and for what it would install."""
+"""./start, ./test and ./install, with stand-ins for uv and for what it would install."""
 
 import shutil
 import subprocess
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,7 @@ ROOT = Path(__file__).parents[2]
 def checkout(tmp_path, programs):
     folder = tmp_path / "my clone"
     shutil.copytree(ROOT / "scripts", folder / "scripts")
-    for script in ("start", "test"):
+    for script in ("start", "test", "install", "pyproject.toml"):
         shutil.copy(ROOT / script, folder)
     (folder / ".venv").mkdir()
     (folder / ".venv/bin").symlink_to(tmp_path / "bin")
@@ -46,12 +47,63 @@ def test_start_picks_the_main_job(checkout, programs, monkeypatch, answers, disp
     assert calls[-2:] == [f"occcam {call}" for call in last_calls]
 
 
+def test_start_fetches_the_verifier_first(checkout, programs):
+    programs.add("occcam", "case $1 in cameras) exit 1;; esac")
+    assert run(checkout / "start").returncode == 0
+    assert "occcam verifier ensure" in programs.calls
+    assert programs.calls[-1] == "occcam demo"
+
+
+@pytest.fixture
+def environment(tmp_path, programs):
+    """Where the stand-in for uv says that it has installed occcam."""
+    folder = tmp_path / "my tools/occcam"
+    (folder / "lib/python3.12/site-packages/scipy/tests").mkdir(parents=True)
+    (folder / "bin").symlink_to(tmp_path / "bin")
+    programs.add(
+        "uv",
+        f"""case "$*" in
+          "tool dir --bin"*) echo "{tmp_path}/bin";;
+          "tool dir"*) echo "{folder.parent}";;
+          "tool install"*) cat > "{folder}/overrides";;
+        esac""",
+    )
+    return folder
+
+
+def test_install_leaves_out_what_is_never_used(checkout, environment, programs):
+    assert "run `occcam setup`" in run(checkout / "install").stderr
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    overrides = (environment / "overrides").read_text().splitlines()
+    assert overrides == project["tool"]["uv"]["override-dependencies"]
+    assert [path.name for path in environment.glob("lib/*/*/**/*")] == ["scipy"]
+
+
+def test_an_upgrade_keeps_the_extras_and_refreshes_the_service(checkout, environment, programs):
+    (environment / "uv-receipt.toml").write_text(
+        'requirements = [{ name = "occcam", extras = ["mqtt"], directory = "/postgres" }]'
+    )
+    for arguments in ([], ["postgres"]):
+        assert run(checkout / "install", *arguments).returncode == 0
+        assert programs.calls[-1] == "occcam service refresh"
+    asked = [call.split()[-1] for call in programs.calls if call.startswith("uv tool install")]
+    assert asked == [".[mqtt]", ".[postgres,mqtt]"]
+    assert run(checkout / "install", "postgress").returncode == 2
+
+
+def test_removal_stops_the_service_first(checkout, environment, programs):
+    assert run(checkout / "install", "--remove").returncode == 0
+    assert programs.calls[-2] == "occcam service uninstall"
+    assert programs.calls[-1].startswith("uv tool uninstall")
+
+
 def test_arguments_and_failures_pass_through(checkout, programs):
     programs.add("pytest", "exit 1")
     assert run(checkout / "test", "-k", "mask").returncode == 1
     assert programs.calls[-1].endswith("-k mask")
     run(checkout / "start", "log", "--json")
     assert programs.calls[-1] == "occcam log --json"
+    assert "occcam verifier ensure" not in programs.calls
 
 
 def test_a_missing_library_is_named_with_its_package(checkout, programs):

@@ -66,6 +66,31 @@ def test_a_failure_is_one_line_with_the_fix(programs, script, words):
     assert done.stderr.count("\n") == 1
 
 
+@pytest.mark.parametrize(
+    ("script", "restarts"),
+    [("echo active", True), ("echo failed", True), ("echo inactive", False), (NO_MANAGER, False)],
+)
+def test_refresh_keeps_the_units_folders_and_the_users_choice(
+    programs, monkeypatch, home, script, restarts
+):
+    service.install(Path("/old/occcam"))
+    before = len(programs.calls)
+    monkeypatch.setenv("XDG_DATA_HOME", str(home / "elsewhere"))
+    programs.add("systemctl", script)
+    occcam("service", "refresh")
+    lines = service.unit_file().read_text().splitlines()
+    assert f"ExecStart={service._quoted(OCCCAM)} run" in lines
+    assert f"Environment=XDG_DATA_HOME={home}/data" in lines
+    verbs = [call.split()[2] for call in programs.calls[before:]]
+    assert ("restart" in verbs, "enable" in verbs) == (restarts, False)
+
+
+def test_refresh_installs_no_service(programs):
+    occcam("service", "refresh")
+    assert not service.unit_file().exists()
+    assert programs.calls == []
+
+
 def test_bad_settings_install_nothing(configure, programs):
     configure("ownr = 1")
     assert "ownr" in occcam("service", "install", status=1).stderr

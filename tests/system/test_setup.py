@@ -1,3 +1,4 @@
+import os
 import subprocess
 
 import pytest
@@ -5,11 +6,14 @@ from camera_server import CameraServer
 from support import json_lines, occcam, portrait, scene
 
 from occcam.capture import cameras
-from occcam.cli import setup
+from occcam.cli.setup import Terminal
 from occcam.core import paths, settings
 from occcam.core.errors import OcccamError
 from occcam.daemon import service
 from occcam.store import Store
+from occcam.upkeep import hooks, setup
+
+SWAY_UNIT = ["systemd-run", "--user", "--collect", "--unit=occcam-lock"]
 
 
 def answering(*answers, options=(), status=0):
@@ -29,7 +33,7 @@ def enrolled(configure):
 def test_from_nothing_to_a_service_that_knows_the_user(programs):
     with CameraServer(scene((portrait("grace"), 320, 250, 0.7, 0)), login="ada:secret") as camera:
         done = answering("", "Grace", "y", "", "y", "", options=["--source", camera.url])
-    assert "Going on without the verifier" in done.stderr
+    assert done.stderr.count("without the verifier, so far fewer faces get a name") == 1
     assert "secret" not in done.stdout + done.stderr
     assert [person["name"] for person in json_lines(occcam("list", "--json").stdout)] == ["Grace"]
     found = settings.load()
@@ -62,11 +66,71 @@ def test_on_sway_the_locker_runs_outside_the_unit(enrolled, programs, monkeypatc
     monkeypatch.setenv("SWAYSOCK", "sway")
     programs.add("swaylock")
     answering("n", "", "", "y", "", "y", "n")
-    assert settings.load().hooks["away"] == setup.LOCK_SWAY
-    assert programs.calls == [
+    hook = settings.load().hooks["away"]
+    assert hook[:5] == [*SWAY_UNIT, "--property=ExitType=cgroup"]
+    assert programs.calls[-2:] == [
         "systemctl --user import-environment WAYLAND_DISPLAY",
-        " ".join(setup.LOCK_SWAY),
+        " ".join(hook),
     ]
+    answering("n", "", "", "n", "n")
+    assert settings.load().hooks == {}
+
+
+@pytest.mark.parametrize(
+    ("version", "lifetime"), [(249, "KillMode=process"), (252, "ExitType=cgroup")]
+)
+@pytest.mark.parametrize(
+    "command", [["setup", "--yes"], ["service", "install"], ["service", "refresh"]]
+)
+def test_a_stored_lock_that_would_kill_a_forking_locker_is_mended(
+    enrolled, programs, command, version, lifetime
+):
+    programs.add("systemctl", f"echo systemd {version}")
+    settings.change(hooks={"away": [*SWAY_UNIT, "swaylock"]})
+    occcam(*command)
+    mended = settings.load().hooks["away"]
+    assert (mended[:5], mended[-1]) == ([*SWAY_UNIT, f"--property={lifetime}"], "swaylock")
+    hooks.mend_lock()
+    assert settings.load().hooks["away"] == mended
+
+
+def test_someone_who_makes_calls_is_offered_the_idle_camera_before_the_service_starts(
+    enrolled, programs, home
+):
+    programs.add("systemctl", f'[ "$2" != restart ] || cp "{enrolled}" "{home}/at-start"')
+    assert "onlookers are noticed later" in answering("n", "", "", "n", "y", "y", "").stderr
+    assert 'camera_use = "idle"' in (home / "at-start").read_text()
+    occcam("setup", "--yes")
+    answering("n", "", "", "n", "n")
+    assert settings.load().camera_use == "idle"
+    answering("n", "", "", "n", "n", "n")
+    assert settings.load().camera_use == "continuous"
+
+
+def test_notifications_are_offered_kept_and_taken_out(enrolled):
+    answering("n", "", "", "y", "", "y", "n", "n", "", "y")
+    occcam("setup", "--yes")
+    assert settings.load().hooks == {"away": hooks.LOCK_SESSION, **hooks.NOTIFICATIONS}
+    settings.change(hooks={"onlooker": ["my-bell"]})
+    answering("n", "", "", "", "n", "n", "n")
+    assert settings.load().hooks == {"away": hooks.LOCK_SESSION, "onlooker": ["my-bell"]}
+
+
+@pytest.mark.parametrize(
+    ("first", "fetches"), [([], True), ([""], True), (["Y"], True), (["no"], False)]
+)
+def test_piped_answers_may_hold_one_for_the_verifier(enrolled, first, fetches):
+    done = answering(*first, "Ada", "n", "n", "n")
+    assert ("Fetching the verifier" in done.stderr) == fetches
+    assert (settings.load().owner, settings.load().hooks) == ("Ada", {})
+
+
+def test_in_a_terminal_the_verifier_is_fetched_unasked(enrolled):
+    keyboard, terminal = os.openpty()
+    with os.fdopen(keyboard, "wb", buffering=0) as keys, os.fdopen(terminal) as stdin:
+        keys.write(b"\n" + b"n\n" * 6)
+        said = occcam("setup", stdin=stdin).stderr
+    assert said.index("Fetching the verifier") < said.index("?")
 
 
 def test_another_persons_lock_and_the_users_own_hook_are_left_alone(enrolled):
@@ -78,7 +142,7 @@ def test_another_persons_lock_and_the_users_own_hook_are_left_alone(enrolled):
         assert (settings.load().owner, settings.load().hooks) == ("Ada", {"away": ["my-locker"]})
 
 
-@pytest.mark.parametrize(("answers", "words"), [([], "--yes"), (["perhaps"], "'perhaps'")])
+@pytest.mark.parametrize(("answers", "words"), [([], "--yes"), (["n", "", "perhaps"], "'perhaps'")])
 def test_without_a_usable_answer_it_stops(enrolled, programs, answers, words):
     done = answering(*answers, status=1)
     assert words in done.stderr.splitlines()[-1]
@@ -97,7 +161,7 @@ def test_the_camera_is_saved_only_where_there_is_a_choice(monkeypatch, tmp_path)
     def chosen(count, configured=None):
         found = [cameras.Camera(tmp_path / f"video{n}", "Webcam", "usb", ()) for n in range(count)]
         monkeypatch.setattr(cameras, "list_cameras", lambda: found)
-        return setup._choose_source(setup._Asker(silent=True), None, configured)
+        return setup.choose_source(Terminal(take_defaults=True), None, configured)
 
     monkeypatch.setattr(cameras, "DEVICES", tmp_path)
     assert chosen(1) is None

@@ -1,5 +1,6 @@
 import hashlib
 import random
+import socket
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -82,6 +83,15 @@ def test_a_failed_download_leaves_nothing(hub, fault, words):
     assert not paths.data_folder().exists()
 
 
+def test_a_name_server_that_never_answers_is_not_waited_for(hub, monkeypatch):
+    given_up = threading.Event()
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *_: given_up.wait() and [])
+    monkeypatch.setattr(download, "PATIENCE_S", 0.1)
+    with pytest.raises(OcccamError, match="does not answer"):
+        download.fetch(lambda _: None)
+    given_up.set()
+
+
 def test_a_failed_download_keeps_what_was_installed(hub, copies):
     download.copy_from(copies)
     hub.fault = "altered"
@@ -98,6 +108,12 @@ def test_the_command_holds_files_to_the_published_hash(hub, copies):
         assert "fails its SHA-256 check" in done.stderr
         assert done.stderr.count("\n") == 1
     assert not paths.data_folder().exists()
+
+
+def test_ensure_says_in_one_line_what_is_lost_and_succeeds(hub):
+    fetching, lost = occcam("verifier", "ensure").stderr.splitlines()
+    assert fetching.startswith("Fetching the verifier")
+    assert download.WHAT_IS_LOST in lost
 
 
 def test_a_missing_copy_or_a_bad_endpoint_is_named(tmp_path):

@@ -13,6 +13,7 @@ from occcam.control import client
 from occcam.core import names, paths
 from occcam.core.errors import OcccamError
 from occcam.core.results import Pixels
+from occcam.core.secrets import redacted
 from occcam.core.settings import Settings, load
 from occcam.daemon import service
 from occcam.store import Store
@@ -64,11 +65,12 @@ def examine() -> Iterator[Finding]:
 
 
 def _hooks(settings: Settings) -> Iterator[Finding]:
-    for event, (program, *_) in settings.hooks.items():
-        if not shutil.which(program):
+    for event, (path, *_) in settings.hooks.items():
+        program = redacted(path)  # a whole command may have been typed as one word
+        if not shutil.which(path):
             fix = "install it, or give its full path with each argument in quotes of its own"
             yield Finding(Verdict.FAIL, "hooks", f"{event}: {program} is not found; {fix}")
-        elif event in ("away", "back", "onlooker") and not settings.owner:
+        elif event in ("away", "away-soon", "back", "onlooker") and not settings.owner:
             fix = 'put owner = "NAME" at the top of the settings'
             yield Finding(Verdict.FAIL, "hooks", f"{event} never fires without an owner; {fix}")
         else:
@@ -168,7 +170,7 @@ def _database(settings: Settings) -> Iterator[Finding]:
 def _verifier() -> Iterator[Finding]:
     fix = "run `occcam verifier install`"
     if not download.installed():
-        yield Finding(Verdict.NOTE, "verifier", f"not installed; for fewer misses, {fix}")
+        yield Finding(Verdict.NOTE, "verifier", f"not installed, so {download.WHAT_IS_LOST}; {fix}")
     elif download.intact():
         yield Finding(Verdict.OK, "verifier", "installed, and passes its SHA-256 check")
     else:

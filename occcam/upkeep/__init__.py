@@ -1,0 +1,1 @@
+"""Looking after an installation: the guided set-up, and the checks behind `doctor`."""
