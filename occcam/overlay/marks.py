@@ -6,11 +6,13 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from occcam.core.results import Array, Box, Face, Mask, Pixels
+from occcam.core.names import shown
+from occcam.core.results import Array, Box, Face, Mask, Pixels, Verdict
 from occcam.overlay import paint
 
 _POINTS_A_ROW = 4
 _SUBPIXEL_BITS = 4
+_NAMELESS = {Verdict.STRANGER: paint.UNKNOWN, Verdict.SCENERY: paint.SCENERY}
 
 
 def mark_faces(canvas: Pixels, faces: Sequence[Face], scale: float = 1.0) -> None:
@@ -24,21 +26,27 @@ def mark_faces(canvas: Pixels, faces: Sequence[Face], scale: float = 1.0) -> Non
         widest = max(box.width - 3 * size, 9 * size) // size * size
         name = paint.text(title_of(face), size, paint.PANEL, colour_of(face), widest)
         label = np.hstack([name, paint.text(score_of(face), size, paint.BRIGHT, paint.PANEL)])
-        above = box.y - len(label) - size // 3
-        y = above if above >= 0 else box.y + box.height + size // 3
-        paint.paste(canvas, label, box.x + (box.width - label.shape[1]) // 2, y)
+        above, below = box.y - len(label) - size // 3, box.y + box.height + size // 3
+        if above < 0:
+            above, below = below, below + len(label)
+        paint.paste(canvas, label, box.x + (box.width - label.shape[1]) // 2, above)
+        if face.reason:
+            why = paint.text(face.reason, size * 5 // 6, paint.BRIGHT, paint.PANEL, len(canvas[0]))
+            paint.paste(canvas, why, box.x + (box.width - why.shape[1]) // 2, below)
 
 
 def colour_of(face: Face) -> paint.Colour:
-    return paint.KNOWN if face.name else paint.UNKNOWN
+    return paint.KNOWN if face.name else _NAMELESS.get(face.verdict, paint.UNCLEAR)
 
 
 def title_of(face: Face) -> str:
-    return face.name or "unknown"
+    return shown(face.name) if face.name else face.verdict.value
 
 
 def score_of(face: Face) -> str:
-    return f"{face.score:z.1f}"
+    """The score against the threshold for a name, such as `6.1 ≥ 3.2`."""
+    score, threshold = round(face.score, 1), round(face.threshold, 1)
+    return f"{score:z.1f} {'≥' if score >= threshold else '<'} {threshold:.1f}"
 
 
 def shade_rows(canvas: Pixels, mask: Mask, grid: Array, *, oval: bool = False) -> None:

@@ -15,6 +15,8 @@ Colour: TypeAlias = tuple[int, int, int]
 # In BGR. Teal, amber and violet stay apart for colour-blind eyes too.
 KNOWN: Colour = (176, 224, 64)
 UNKNOWN: Colour = (64, 190, 255)
+UNCLEAR: Colour = (236, 230, 226)
+SCENERY: Colour = (150, 136, 126)
 HIDDEN: Colour = (255, 110, 200)
 SHADE: Colour = (245, 40, 150)
 PANEL: Colour = (30, 23, 19)

@@ -7,8 +7,8 @@ import numpy as np
 
 from occcam.core.results import Face, Pixels
 from occcam.overlay import paint
+from occcam.overlay.canvas import place, stage_size, write_caption
 from occcam.overlay.marks import shade_rows
-from occcam.overlay.view import place, stage_size, write_caption
 
 
 def draw_preview(

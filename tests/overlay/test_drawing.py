@@ -1,4 +1,5 @@
 import stat
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -8,12 +9,12 @@ from hypothesis import strategies as st
 from support import mask_of
 
 from occcam.core.errors import OcccamError
-from occcam.core.results import Box, Face, Frame
+from occcam.core.results import Box, Face, Frame, Verdict
 from occcam.overlay import paint
-from occcam.overlay.marks import mark_faces, shade_rows
+from occcam.overlay.canvas import Overlay
+from occcam.overlay.marks import mark_faces, score_of, shade_rows, title_of
 from occcam.overlay.preview import draw_preview
 from occcam.overlay.saving import CODECS, at_steady_rate, save_video
-from occcam.overlay.view import View
 
 CLEAR, TOP_HALF = "0" * 28, "1" * 14 + "0" * 14
 ALIGNED = np.full((112, 96, 3), (1, 2, 3), np.uint8)
@@ -27,7 +28,10 @@ def room(width=640, height=480):
 def face_at(box, name="Ada", mask=(CLEAR, CLEAR), score=5.0, track=0):
     x, y, width, height = box
     grid = np.dstack(np.meshgrid(np.linspace(x, x + width, 7), np.linspace(y, y + height, 8)))
-    return Face(Box(*box), name, "Ada", score, mask_of(mask), (), track, 0, 0, ALIGNED, grid)
+    face = Face(Box(*box), name, "Ada", score, mask_of(mask), (), track, 0, 0, ALIGNED, grid)
+    if name:
+        return replace(face, verdict=Verdict.NAMED, threshold=3)
+    return replace(face, verdict=Verdict.STRANGER, threshold=3, reason="like nobody enrolled")
 
 
 def shows(canvas, colour):
@@ -50,20 +54,41 @@ def test_shading_turns_with_the_face():
 
 
 def test_a_known_face_is_shown_beside_the_enrolled_one():
-    view = View(room(), {"Ada": ENROLLED}.get).draw(room(), [face_at((200, 100, 200, 240))])
+    view = Overlay(room(), {"Ada": ENROLLED}.get).draw(room(), [face_at((200, 100, 200, 240))])
     assert all(shows(view, colour) for colour in (ALIGNED[0, 0], ENROLLED[0, 0], paint.KNOWN))
 
 
 def test_a_stranger_is_not_shown_beside_the_closest_person():
-    view = View(room(), {"Ada": ENROLLED}.get).draw(room(), [face_at((200, 100, 200, 240), None)])
+    view = Overlay(room(), {"Ada": ENROLLED}.get).draw(
+        room(), [face_at((200, 100, 200, 240), None)]
+    )
     assert shows(view, paint.UNKNOWN)
     assert not shows(view, ENROLLED[0, 0])
     assert not shows(view, paint.KNOWN)
 
 
+def test_each_verdict_has_its_own_colour_and_word():
+    nameless = face_at((200, 100, 200, 240), None)
+    faces = [replace(nameless, verdict=each) for each in Verdict if each != Verdict.NAMED]
+    faces.append(face_at(nameless.box, "stranger"))
+    corners = {tuple(Overlay(room(), {}.get).draw(room(), [face])[100, 200]) for face in faces}
+    assert len(corners) == len({title_of(face) for face in faces}) == len(Verdict)
+
+
+@pytest.mark.parametrize("change", [{"reason": "turned away"}, {"threshold": 4.5}])
+def test_the_reason_and_the_threshold_show_on_the_picture_and_in_the_panel(change):
+    face = face_at((200, 100, 200, 240), None, score=1.0)
+    one, other = (
+        Overlay(room(), {}.get).draw(room(), [each]) for each in (face, replace(face, **change))
+    )
+    assert (one != other)[:, :640].any()
+    assert (one != other)[:, 640:].any()
+    assert [score_of(face), score_of(replace(face, score=6.14))] == ["1.0 < 3.0", "6.1 ≥ 3.0"]
+
+
 def test_marks_follow_a_frame_that_is_enlarged():
     small = room(320, 240)
-    view = View(small, {}.get).draw(small, [face_at((100, 100, 50, 60))])
+    view = Overlay(small, {}.get).draw(small, [face_at((100, 100, 50, 60))])
     assert tuple(view[200, 200]) == tuple(view[319, 299]) == paint.KNOWN
 
 
@@ -91,7 +116,7 @@ faces = st.builds(
 @given(sizes, sizes, st.lists(faces, max_size=5))
 def test_any_faces_fit_any_frame_and_the_view_keeps_its_even_size(first_wh, later_wh, faces):
     first, later = room(*first_wh), room(*later_wh)
-    view = View(first, {}.get)
+    view = Overlay(first, {}.get)
     shape = view.draw(first, faces).shape
     assert view.draw(later, faces, "a caption of some length").shape == shape
     assert shape[0] % 2 == shape[1] % 2 == 0
