@@ -12,7 +12,7 @@ import typer
 from occcam.cli import output
 from occcam.cli.options import Source
 from occcam.core import names, paths
-from occcam.core.errors import OcccamError
+from occcam.core.errors import FaceTaken, NameTaken, OcccamError
 
 if TYPE_CHECKING:
     from occcam.enrollment.survey import Surveyed
@@ -55,7 +55,7 @@ def enroll(
     elif image is None:
         guided_enrolment(name, source, replace=replace, twin=twin)
     else:
-        with _open_store() as store:
+        with _open_store() as store, _naming_flags():
             from occcam.enrollment.survey import survey
             from occcam.gallery import Gallery
 
@@ -68,13 +68,13 @@ def guided_enrolment(
     name: str, source: str | None = None, *, replace: bool = False, twin: bool = False
 ) -> None:
     """Enrol from a camera, stream or clip, with a preview or prompts."""
-    with _open_store() as store:
+    with _open_store() as store, _naming_flags():
         name = store.check_name(name, replace=replace)
 
     from occcam.cli.sitting import take_portrait
     from occcam.daemon.feed import open_feed
 
-    with open_feed(source) as feed:
+    with open_feed(source) as feed, _naming_flags():
         feed.gallery.enroll(name, take_portrait(feed), replace=replace, twin=twin)
     output.result(f"Enrolled {name}")
 
@@ -137,7 +137,8 @@ def _open_store() -> Store:
 @contextmanager
 def _about(path: Path) -> Iterator[None]:
     try:
-        yield
+        with _naming_flags():
+            yield
     except OcccamError as error:
         raise OcccamError(f"{path}: {error}") from None
 
@@ -148,3 +149,15 @@ def _complaining() -> Iterator[None]:
         yield
     except OcccamError as error:
         output.complain(error)
+
+
+@contextmanager
+def _naming_flags() -> Iterator[None]:
+    try:
+        yield
+    except NameTaken as error:
+        fix = "choose another name, or add --replace"
+        raise OcccamError(f"{error.name} is already enrolled; {fix}") from None
+    except FaceTaken as error:
+        fix = f"enrol it as {error.name} with --replace, or add --twin if they are two people"
+        raise OcccamError(f"this face is already enrolled as {error.name}; {fix}") from None
