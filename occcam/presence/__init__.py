@@ -1,6 +1,7 @@
-"""Recognised faces to visits and events."""
+"""From the people being followed to visits, the lock and their events."""
 
 from occcam.core.events import Event, Update
+from occcam.presence.lock import IN_USE, Checkpoint
 from occcam.presence.presence import Presence
 
-__all__ = ["Event", "Presence", "Update"]
+__all__ = ["IN_USE", "Checkpoint", "Event", "Presence", "Update"]

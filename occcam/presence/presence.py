@@ -1,29 +1,26 @@
-"""Who is here: the one object that a loop feeds with faces."""
+"""Who is here: the one object that a loop feeds with what it sees."""
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
-from occcam.core.events import Update
-from occcam.core.records import WATCHING, Period, Person
-from occcam.core.results import Subject
-from occcam.presence.owner import Owner
-from occcam.presence.stay import BREAK, Clock
+from occcam.core import names
+from occcam.core.events import Event, Kind, Update
+from occcam.core.records import WATCHING, Alert, Person
+from occcam.core.results import Subject, Verdict
+from occcam.presence.clock import Clock
+from occcam.presence.config import CONFIG
+from occcam.presence.lock import IN_USE, LOST, Checkpoint, Lock
 from occcam.presence.visits import Visits
-
-# All in seconds.
-_LONGEST_STEP = 2.0  # of a longer wait for a frame, the rest was not watched
-_SLEEP = 30.0  # so long without a frame or a reason, the machine was asleep
-_LONGEST_PERIOD = 3600.0  # so that pruning can take them away piece by piece
-_SAVE_VISITS, _SAVE_PERIOD = 2.0, 30.0  # the most that a crash takes off their ends
 
 
 class Presence:
-    """Turns each frame's faces into events and changes to the log. It has no clock of its own.
+    """Turns each frame's subjects into events and changes to the log. It reads no clock itself.
 
         with LogWriter(store) as log:
             presence = Presence(store.people(), log.next_visit, owner="Ada")
-            update = presence.observe(frame.time, faces)    # for each analysed frame
-            log.write(update.changes)                       # and publish update.events
+            update = presence.observe(frame.time, subjects)  # for each analysed frame
+            log.write(update.changes)                        # and publish update.events
 
     Call `blind` in place of `observe` while there is no picture, `know` whenever the gallery has
     changed, and `close` at the end. Times may repeat, leap or step back.
@@ -37,101 +34,138 @@ class Presence:
         owner: str | None = None,
         away_after: float = 20,
         leave_after: float = 20,
+        checkpoint: Checkpoint | None = None,
     ) -> None:
-        self._away_after, self._leave_after = away_after, leave_after
         self._clock = Clock()
-        self._visits = Visits(self._clock, next_visit)
-        self._owner = Owner(owner, self._clock, self._visits)
-        self._period: Period | None = None
+        self._visits = Visits(self._clock, next_visit, leave_after)
+        self._away_after = away_after
+        self._lock = Lock(self._clock, away_after)
+        self._owner_key = names.key(owner) if owner else None
+        self._owner: Person | None = None
+        self._owner_visit: int | None = None
         self._saved_at = -math.inf
-        self._watching_since = 0.0
+        self.checkpoint: Checkpoint | None = None
+        """Save this whenever it changes, and give it to the next `Presence` after a restart."""
         self.know(people)
+        valid = isinstance(checkpoint, dict) and checkpoint.keys() == Checkpoint.__required_keys__
+        if valid and checkpoint and self._owner and checkpoint["owner"] == self._owner.id:
+            self.checkpoint = checkpoint
 
     @property
     def present(self) -> list[str]:
         """The names of the known people whose visits are going on, in order of arrival."""
-        return [stay.person.name for stay in self._visits.stays if stay.person]
+        return [visit.person.name for visit in self._visits.open if visit.person]
 
     @property
     def strangers(self) -> int:
-        return sum(1 for stay in self._visits.stays if stay.number and not stay.person)
+        return sum(visit.stranger and not visit.person for visit in self._visits.open)
+
+    @property
+    def unsettled(self) -> bool:
+        """Whether a brief look must go on, because a lock, a `left` or an onlooker may be near."""
+        return self._lock.doubtful or self._visits.unsettled
 
     def know(self, people: list[Person]) -> None:
         """Take the gallery as it is now. A renamed visit goes on; a removed one vanishes."""
         self._people = {person.name: person for person in people}
         by_id = {person.id: person for person in people}
-        for stay in list(self._visits.stays):
-            if stay.person and stay.person.id in by_id:
-                stay.person = by_id[stay.person.id]
-            elif stay.person:
-                self._visits.drop(stay)
-        self._owner.find_among(people)
+        for visit in list(self._visits.open):
+            if visit.person and visit.person.id in by_id:
+                visit.person = by_id[visit.person.id]
+            elif visit.person:
+                self._visits.drop(visit)
+
+        if self._owner and self._owner.id in by_id:  # the owner stays so under a new name
+            self._owner = by_id[self._owner.id]
+            self._owner_key = names.key(self._owner.name)
+            return
+        if self._owner:
+            locked, self._lock = self._lock.screen_locked, Lock(self._clock, self._away_after)
+            self._lock.screen(locked=locked)
+        named = (p for p in people if self._owner_key and names.key(p.name) == self._owner_key)
+        self._owner, self._owner_visit, self.checkpoint = next(named, None), None, None
 
     def observe(self, time: float, subjects: Sequence[Subject]) -> Update:
-        faces = [subject.face for subject in subjects if subject.face]
-        clock, visits = self._clock, self._visits
-        self._advance(time, WATCHING)
+        """Take in one analysed frame."""
+        gap = time - self._clock.time > CONFIG.longest_step_s
+        self._advance(time, WATCHING, seeing=True)
+        if not self._people:
+            subjects = [replace(subject, verdict=Verdict.STRANGER) for subject in subjects]
         # A name that `know` has not brought yet, or has taken away, waits for the next frame.
-        visits.see(
-            [
-                (face, self._people[face.name] if face.name else None)
-                for face in faces
-                if face.name is None or face.name in self._people
-            ]
-        )
-        visits.settle()
-        # A camera that has just come back needs a moment to find everybody again.
-        warm = clock.watched - self._watching_since >= min(BREAK, self._leave_after)
-        for stay in list(visits.stays):
-            if warm and stay.number and stay.unseen(clock) >= self._leave_after:
-                visits.end(stay)
-        self._owner.look(self._away_after if warm else math.inf)
+        subjects = [each for each in subjects if each.name is None or each.name in self._people]
+        owner = next((s for s in subjects if self._owner and s.name == self._owner.name), None)
+
+        people = [(each, self._people[each.name] if each.name else None) for each in subjects]
+        self._visits.observe(people, self._owner if owner else None)
+        if self._owner:
+            visits = (visit.number for visit in self._visits.open if visit.person == self._owner)
+            self._owner_visit = next(visits, self._owner_visit)
+            if gap:
+                self._announce(self._lock.blind(LOST))
+            self._announce(self._lock.observe(subjects, owner))
         return self._update()
 
     def blind(self, time: float, state: str) -> Update:
-        """There is no picture, because of `state`, such as `paused` or `camera-busy`.
+        """There is no picture, because of `state`, such as `paused`, `camera-busy` or `IN_USE`.
 
-        Call it when that begins and then every few seconds. Nobody leaves meanwhile.
+        Call it when that begins and then at least every second. Nobody leaves meanwhile, but a
+        countdown to the lock goes on. `IN_USE` is logged as watching, since the keyboard and the
+        brief looks between them tell who is there.
         """
-        self._advance(time, state)
+        self._advance(time, WATCHING if state == IN_USE else state, seeing=False)
+        if self._owner:
+            self._announce(self._lock.blind(state))
         return self._update()
+
+    def input(self, time: float) -> None:
+        """The keyboard or mouse was last used at `time`."""
+        if self._owner and self._clock.period:
+            self._lock.input(ago=self._clock.time - time)
+
+    def screen(self, *, locked: bool) -> None:
+        """The desktop says whether the session is locked now. Repeats are harmless."""
+        self._lock.screen(locked=locked)
 
     def close(self, time: float) -> Update:
         """End every visit at its last sighting, each with a `left` but never with `away`."""
-        if self._period:
-            self._advance(time, self._period.state)
-        self._visits.settle(final=True)
-        for stay in list(self._visits.stays):
-            self._visits.end(stay)
+        if self._clock.period:
+            self._advance(time, self._clock.period.state, seeing=False)
+        for visit in list(self._visits.open):
+            self._visits.end(visit)
         self._saved_at = -math.inf
         return self._update()
 
-    def _advance(self, time: float, state: str) -> None:
-        clock, period = self._clock, self._period
-        elapsed, clock.time = time - clock.time, time
-        watched = period is not None and period.state == WATCHING
-        leapt = elapsed < -_LONGEST_STEP or (watched and elapsed > _SLEEP)
-        clock.step = min(max(elapsed, 0), _LONGEST_STEP) if watched and state == WATCHING else 0
-        # Even frames that share a time are told apart by `watched`.
-        clock.watched += clock.step or 1e-6
-        if period and not leapt:
-            self._period = period = period._replace(end=max(period.end, time))
-            if period.state == state and time - period.start < _LONGEST_PERIOD:
-                return
-        if period:
-            self._visits.update.changes.append(period)
-        if leapt or not watched:
-            self._watching_since = clock.watched
-        self._period, self._saved_at = Period(state, time, time), -math.inf
+    def _advance(self, time: float, state: str, *, seeing: bool) -> None:
+        first = self._clock.period is None
+        if ended := self._clock.advance(time, state, seeing=seeing):
+            self._visits.update.changes.append(ended)
+        if first and self.checkpoint:
+            self._lock.restore(self.checkpoint)
+
+    def _announce(self, kinds: list[Kind]) -> None:
+        update, time, lock = self._visits.update, self._clock.time, self._lock
+        for kind in kinds:
+            details = {"visit": self._owner_visit, "name": self._owner and self._owner.name}
+            if kind is not Kind.BACK:
+                details["reason"] = lock.reason.value
+            update.events.append(Event(kind, time, details))
+            if kind is Kind.AWAY and not lock.screen_locked:
+                update.changes.append(Alert(kind, time, self._owner_visit, lock.reason.value))
 
     def _update(self) -> Update:
-        visits = self._visits
-        unsaved = [stay for stay in visits.stays if stay.number and stay.end > stay.saved_end]
-        due = self._clock.time - self._saved_at >= (_SAVE_VISITS if unsaved else _SAVE_PERIOD)
-        if self._period and (due or visits.update.changes):
-            for stay in unsaved:
-                visits.save(stay)
-            visits.update.changes.append(self._period)
-            self._saved_at = self._clock.time
+        clock, visits = self._clock, self._visits
+        if self._owner and clock.period:
+            latest = self._lock.checkpoint(self._owner.id)
+            # The seat moves a little on every frame, which is not worth a write.
+            if not self.checkpoint or latest | {"seat": self.checkpoint["seat"]} != self.checkpoint:
+                self.checkpoint = latest
+
+        unsaved = [visit for visit in visits.open if visit.end > visit.saved_end]
+        interval = CONFIG.save_visits_s if unsaved else CONFIG.save_period_s
+        if clock.period and (clock.elapsed - self._saved_at >= interval or visits.update.changes):
+            for visit in unsaved:
+                visits.save(visit)
+            visits.update.changes.append(clock.period)
+            self._saved_at = clock.elapsed
         update, visits.update = visits.update, Update()
         return update

@@ -1,0 +1,63 @@
+"""The constants of visits and the lock, but for the user's `away_after` and `leave_after`."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class PresenceConfig:
+    # Time
+    longest_step_s: float = 5.0
+    """Of a longer wait for a frame, the rest was not watched."""
+    sleep_s: float = 30.0
+    """So long without a frame or a reason, the machine was asleep."""
+    warm_up_s: float = 3.0
+    """The time needed to find and name everybody when the picture comes back."""
+
+    # The log
+    longest_period_s: float = 3600.0
+    """Periods are cut up, so that pruning can take them away piece by piece."""
+    longest_gap_s: float = 300.0
+    """No visit spans more unwatched time than this."""
+    save_visits_s: float = 2.0
+    save_period_s: float = 30.0
+    """The most that a crash takes off the end of a visit, and of a period."""
+
+    # Strangers and onlookers
+    glimpse_s: float = 0.5
+    """An unnamed face that is in view for less is taken for a false detection."""
+    same_place_heads: float = 1.5
+    """A stranger who reappears within this many head widths continues the visit."""
+    gaze_s: float = 2.0
+    facing_yaw_deg: float = 35.0
+    facing_pitch_deg: tuple[float, float] = (-35.0, 30.0)
+    """Uneven, because a laptop's camera looks up at people."""
+
+    # What is covered
+    worn_s: float = 4.0
+    """How long a covering as wide as the face must stay on, or off, to be told."""
+    held_s: float = 20.0
+    """The same for any other change, which is mostly a hand or a cup."""
+    young_visit_share: float = 0.25
+    shortest_wait_s: float = 0.5
+    """Early in a visit those waits are cut to that share of its length, but not below this."""
+    worn_strip_share: float = 0.2
+    """A covering is as wide as the face if it hides this share of each strip."""
+    new_mask_share: float = 0.2
+    """The share of rows that makes a new sighting when the same parts are covered."""
+
+    # The lock
+    warning_s: float = 5.0
+    intruder_s: float = 1.5
+    """From somebody else being known to have the seat until the lock."""
+    naming_s: float = 1.0
+    """The lock waits so much longer for an unclear face, which may be the owner's."""
+    at_desk_width_share: float = 0.55
+    """A head is at the desk if it has this share of the width that the user's usually has."""
+    seat_memory_s: float = 30.0
+    """The time constant of that usual box."""
+    shutter_s: float = 0.5
+    """A closing shutter hides the user for this long before the picture is dark."""
+    recent_input_s: float = 3.0
+
+
+CONFIG = PresenceConfig()
