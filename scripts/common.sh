@@ -9,7 +9,7 @@ fail() {
 find_uv() {
   PATH=$PWD/.tools/bin:$PATH
   if ! uv --version &>/dev/null; then
-    echo "Installing uv into $PWD/.tools" >&2
+    echo "Fetching uv into $PWD/.tools" >&2
     fetch_uv >&2 || fail "cannot install uv; check the network, or install python3-pip first"
     hash -r
   fi

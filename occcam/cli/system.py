@@ -25,9 +25,9 @@ app.add_typer(verifier_app, name="verifier", rich_help_panel="Upkeep")
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
+        from occcam import __version__
 
-        output.result(f"occcam {version('occcam')}")
+        output.result(f"occcam {__version__}")
         raise typer.Exit
 
 

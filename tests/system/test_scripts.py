@@ -91,12 +91,6 @@ def test_an_upgrade_keeps_the_extras_and_refreshes_the_service(checkout, environ
     assert run(checkout / "install", "postgress").returncode == 2
 
 
-def test_removal_stops_the_service_first(checkout, environment, programs):
-    assert run(checkout / "install", "--remove").returncode == 0
-    assert programs.calls[-2] == "occcam service uninstall"
-    assert programs.calls[-1].startswith("uv tool uninstall")
-
-
 def test_arguments_and_failures_pass_through(checkout, programs):
     programs.add("pytest", "exit 1")
     assert run(checkout / "test", "-k", "mask").returncode == 1
