@@ -10,12 +10,8 @@ from unittest.mock import patch
 
 import numpy as np
 
+from occcam import Recognizer
 from occcam.capture.clips import Clip
-from occcam.core import paths
-from occcam.core.settings import Settings
-from occcam.gallery import Gallery
-from occcam.pipeline import Pipeline
-from occcam.store import Store
 from occcam.training.evaluate import split
 from occcam.training.manifest import Entry, read_manifest
 
@@ -63,16 +59,11 @@ def _runs(data, enrolled, clips, verifier):
             occcam("verifier", "install", "--from", data / "models")
         for each in enrolled:
             occcam("enroll", each.person, "--source", each.path)
-        with Store(paths.database()) as store:
-            gallery = Gallery(store)
+        with Recognizer.open() as recognizer:
             for entry in clips:
-                with (
-                    closing(Pipeline(gallery, error_rate=Settings().error_rate)) as pipeline,
-                    closing(Clip(entry.path)) as clip,
-                ):
-                    names = [
-                        {face.name for face in pipeline.analyse(frame)} - {None} for frame in clip
-                    ]
+                with closing(Clip(entry.path)) as clip:
+                    video = recognizer.video(recording=True)
+                    names = [{f.name for f in video.analyse(each).faces} - {None} for each in clip]
                 right, wrong = zip(
                     *((entry.person in each, bool(each - {entry.person})) for each in names),
                     strict=True,

@@ -33,7 +33,7 @@ from tables import percent, print_table
 from occcam.capture.clips import Clip
 from occcam.core import paths
 from occcam.daemon.feed import open_feed
-from occcam.overlay.view import View
+from occcam.overlay.canvas import Overlay
 from occcam.overlay.window import Window
 from occcam.training.occluders import dress
 
@@ -253,7 +253,7 @@ def overlay(data):
         with Window("occcam") as window, open_feed(camera.url) as feed:
             for frame, faces in itertools.islice(feed, 30 * LIVE_SECONDS):
                 view, index = (
-                    view or View(frame.pixels, feed.gallery.aligned),
+                    view or Overlay(frame.pixels, feed.recognizer.gallery.aligned),
                     round(frame.pixels[8, 8, 1] / 8),
                 )
                 window.show(view.draw(frame.pixels, faces, ""))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import os
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,7 +12,7 @@ import typer
 
 from occcam.cli import output
 from occcam.cli.options import Json
-from occcam.core import paths
+from occcam.core import names
 from occcam.core.errors import OcccamError
 
 if TYPE_CHECKING:
@@ -34,24 +33,18 @@ def identify(
 
     Example: occcam identify party/*.jpg --annotate marked
     """
-    from occcam.core import settings
     from occcam.enrollment.survey import survey
-    from occcam.gallery import Gallery
-    from occcam.pipeline import Pipeline
-    from occcam.store import Store
+    from occcam.recognizer import Recognizer
 
-    error_rate, failed = settings.load().error_rate, False
+    failed = False
     if annotate:
         _make_folder(annotate)
-    with (
-        Store(paths.database()) as store,
-        closing(Pipeline(gallery := Gallery(store), error_rate=error_rate)) as pipeline,
-    ):
-        pictures = survey(map(Path, files), gallery.finder)
+    with Recognizer.open() as recognizer:
+        pictures = survey(map(Path, files), recognizer.finder)
         for file, surveyed in zip(output.progress(files, "Identifying"), pictures, strict=True):
             try:
                 picture, found = surveyed.result()
-                faces = pipeline.identify(picture.pixels, found)
+                faces = [recognizer.match(picture.pixels, each).face for each in found]
                 if annotate:
                     _save_marked(picture.pixels, faces, Path(file), annotate)
             except OcccamError as error:
@@ -71,7 +64,9 @@ def identify(
 
 def _describe(face: Face) -> str:
     covered = f", {' and '.join(face.covered)} covered" if face.covered else ""
-    return f"{face.name or 'unknown'} (score {face.score:z.1f}{covered})"
+    if face.name:
+        return f"{names.shown(face.name)} (score {face.score:z.1f}{covered})"
+    return f"unknown (score {face.score:z.1f}, needs {face.threshold:.1f}{covered}: {face.reason})"
 
 
 def _make_folder(folder: Path) -> None:
@@ -88,6 +83,6 @@ def _save_marked(pixels: Pixels, faces: list[Face], original: Path, folder: Path
 
     suffix = original.suffix if original.suffix.lower() in PICTURE_SUFFIXES else ".jpg"
     numbers = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
-    names = (folder / f"{original.stem}{number}{suffix}" for number in numbers)
+    targets = (folder / f"{original.stem}{number}{suffix}" for number in numbers)
     mark_faces(pixels, faces)
-    save_picture(next(path for path in names if not os.path.lexists(path)), pixels)
+    save_picture(next(path for path in targets if not os.path.lexists(path)), pixels)

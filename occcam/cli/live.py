@@ -99,9 +99,9 @@ def demo(
 
 
 def _views(feed: Feed) -> Iterator[Frame]:
-    from occcam.overlay.view import View
+    from occcam.overlay.canvas import Overlay
 
     view = None
     for frame, faces in feed:
-        view = view or View(frame.pixels, feed.gallery.aligned)
+        view = view or Overlay(frame.pixels, feed.recognizer.gallery.aligned)
         yield Frame(view.draw(frame.pixels, faces, feed.trouble or ""), frame.time)

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from io import BufferedIOBase
-from typing import TypeAlias
+from types import SimpleNamespace
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from occcam.core.errors import OcccamError
 from occcam.core.results import Face, Frame
 from occcam.core.settings import load
 from occcam.daemon.analyst import Analyst
-from occcam.gallery import Gallery
+from occcam.recognizer import Recognizer
 from occcam.store import Store
 
 # Seconds.
@@ -46,7 +47,7 @@ class Feed:
     frames with no faces, and `trouble` says why; unless it is only dark, it gives up in the end.
     """
 
-    gallery: Gallery
+    recognizer: Recognizer
     _items: Iterator[Result | _Trouble]
     live: bool = True
     count: int | None = None
@@ -54,6 +55,13 @@ class Feed:
     rate: float | None = None
     """A file's frames a second."""
     trouble: str | None = None
+
+    @property
+    def gallery(self) -> Any:
+        """Until its callers have moved to `recognizer`."""
+        return SimpleNamespace(
+            enroll=self.recognizer.enroll, aligned=self.recognizer.gallery.aligned
+        )
 
     def __iter__(self) -> Iterator[Result]:
         width, height = 640, 480
@@ -76,24 +84,24 @@ def open_feed(source: str | None) -> Iterator[Feed]:
     settings = load()
     with ExitStack() as stack:
 
-        def gallery() -> Gallery:
-            return Gallery(stack.enter_context(Store(paths.database())))
-
-        def analyst(people: Gallery, *, live: bool) -> Analyst:
-            return stack.enter_context(closing(Analyst(people, settings.error_rate, live=live)))
+        def open_analyst(*, live: bool) -> Analyst:
+            store = stack.enter_context(Store(paths.database()))
+            return stack.enter_context(closing(Analyst(store, settings, live=live)))
 
         if sources.is_live(source) and (stream := _daemons_stream(source, stack)):
-            yield Feed(people := gallery(), _from_daemon(stream, people))
+            analyst = open_analyst(live=True)
+            yield Feed(analyst.recognizer, _from_daemon(stream, analyst))
         elif (source := source or settings.camera) and not sources.is_live(source):
             clip = stack.enter_context(sources.open_clip(source))
-            analyse = analyst(people := gallery(), live=False).analyse
-            results = (analyse(frame)[:2] for frame in clip)
-            yield Feed(people, results, live=False, count=clip.count, rate=clip.rate)
+            analyst = open_analyst(live=False)
+            results = (analyst.analyse(frame)[:2] for frame in clip)
+            yield Feed(analyst.recognizer, results, live=False, count=clip.count, rate=clip.rate)
         else:
             camera = stack.enter_context(closing(Live(source, settings.camera_size_wh)))
             with suppress(Dark):
                 camera.first()
-            yield Feed(people := gallery(), _from_camera(camera, analyst(people, live=True)))
+            analyst = open_analyst(live=True)
+            yield Feed(analyst.recognizer, _from_camera(camera, analyst))
 
 
 def _daemons_stream(source: str | None, stack: ExitStack) -> BufferedIOBase | None:
@@ -110,12 +118,11 @@ def _daemons_stream(source: str | None, stack: ExitStack) -> BufferedIOBase | No
     return None
 
 
-def _from_daemon(stream: BufferedIOBase, gallery: Gallery) -> Iterator[Result | _Trouble]:
+def _from_daemon(stream: BufferedIOBase, analyst: Analyst) -> Iterator[Result | _Trouble]:
     while True:
         message = client.reply(stream)
         if "faces" in message:
-            with suppress(OcccamError):  # a locked database
-                gallery.refresh()
+            analyst.refresh()
             yield frames.unpack(message, stream)
         else:
             yield _Trouble(message["state"], message["detail"]) if message["detail"] else _WAITING

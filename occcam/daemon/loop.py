@@ -119,7 +119,7 @@ class Daemon:
     def _interval(self) -> float:
         if self._server.viewed:
             return 0
-        if not self._recorder.analyst.settled:
+        if self._recorder.analyst.interval_s < 0.1:
             return HURRIED_INTERVAL
         return SETTLED_INTERVAL if self._occupied else EMPTY_INTERVAL
 

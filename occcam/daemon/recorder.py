@@ -9,7 +9,6 @@ from occcam.core.results import Face, Frame
 from occcam.core.settings import Settings
 from occcam.daemon.analyst import Analyst
 from occcam.daemon.lifetime import Lifetime
-from occcam.gallery import Gallery
 from occcam.presence import Event, Presence, Update
 from occcam.store import LogWriter, Store
 
@@ -21,11 +20,8 @@ logger = logging.getLogger(__name__)
 
 class Recorder:
     def __init__(self, store: Store, settings: Settings, *, live: bool, frames: bool) -> None:
-        self._gallery, self._frames = Gallery(store), frames
-        self.analyst = Analyst(
-            self._gallery, settings.error_rate, live=live, on_refresh=self._know_people
-        )
-        self._people = people = self._gallery.people
+        self.analyst, self._frames = Analyst(store, settings, live=live), frames
+        self._people = people = self.analyst.people
         if not people:
             logger.warning("nobody is enrolled, so nobody is named; run `occcam enroll NAME`")
         elif settings.owner and all(names.key(settings.owner) != names.key(p.name) for p in people):
@@ -43,6 +39,7 @@ class Recorder:
 
     def see(self, frame: Frame, time: float) -> tuple[list[Face], list[Event]]:
         _, faces, subjects = self.analyst.analyse(frame)
+        self._know_people()
         events = self._keep(time, self.presence.observe(time, subjects))
         if self._frames:
             events.insert(0, Event("frame", time, {"faces": [face.as_json() for face in faces]}))
@@ -50,6 +47,7 @@ class Recorder:
 
     def blind(self, time: float, state: str) -> None:
         self.analyst.refresh()
+        self._know_people()
         self._keep(time, self.presence.blind(time, state))
 
     def finish(self) -> list[Event]:
@@ -62,8 +60,8 @@ class Recorder:
         return update.events
 
     def _know_people(self) -> None:
-        if self._people is not self._gallery.people:
-            self._people = self._gallery.people
+        if self._people is not self.analyst.people:
+            self._people = self.analyst.people
             self.presence.know(self._people)
 
 

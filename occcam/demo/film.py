@@ -14,6 +14,7 @@ from occcam.training.occluders import dress
 
 NAME = "Eileen Collins"
 RATE, SCENE_FRAMES, SCENES = 15, 40, 4
+SECONDS = SCENES * SCENE_FRAMES / RATE
 _WIDTH, _HEIGHT = 720, 480
 
 

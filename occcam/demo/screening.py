@@ -2,37 +2,30 @@
 
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import closing
 from itertools import islice
 
 import numpy as np
 
-from occcam.core.results import Pixels, Subject
-from occcam.core.settings import Settings
+from occcam.core.results import Pixels
 from occcam.demo import film
-from occcam.gallery import Gallery
-from occcam.overlay.view import View
-from occcam.pipeline import Pipeline
+from occcam.overlay.canvas import Overlay
 from occcam.presence import Presence
+from occcam.recognizer import Recognizer
 from occcam.store import LogWriter, Store
 
 
 def screen(store: Store) -> Iterator[Pixels]:
     """Enrol the portrait and yield the overlay of each frame. The visits go to the store's log."""
-    gallery = Gallery(store)
-    gallery.enroll(film.NAME, film.portrait())
-    view = None
-    with (
-        closing(Pipeline(gallery, error_rate=Settings().error_rate)) as pipeline,
-        LogWriter(store) as log,
-    ):
+    recognizer = Recognizer(storage=store)
+    recognizer.enroll(film.NAME, film.portrait())
+    video, overlay = recognizer.video(recording=True, rotate=0), None
+    with LogWriter(store) as log:
         presence = Presence(store.people(), log.next_visit)
-        for caption, frame in film.film(start=time.time()):
-            faces = pipeline.analyse(frame)
-            subjects = [Subject(f.track, f.box, f.name, f.verdict, f) for f in faces]
+        for caption, frame in film.film(start=time.time() - film.SECONDS):
+            _, faces, subjects = video.analyse(frame)
             log.write(presence.observe(frame.time, subjects).changes)
-            view = view or View(frame.pixels, gallery.aligned)
-            yield view.draw(frame.pixels, faces, caption)
+            overlay = overlay or Overlay(frame.pixels, recognizer.gallery.aligned)
+            yield overlay.draw(frame.pixels, faces, caption)
         log.write(presence.close(frame.time).changes)
 
 

@@ -82,7 +82,7 @@ def apply_delta(camera: Array, delta: Array) -> Array:
     return corrected
 
 
-def length(delta: Array) -> float:
+def displacement_px(delta: Array) -> float:
     """About how many aligned pixels a delta moves the points of a face."""
     return math.hypot(*(delta.reshape(4, 2) * _SPREAD).ravel().tolist())
 
@@ -92,7 +92,7 @@ def delta_between(camera: Array, target: Array) -> Array:
     return delta
 
 
-def carried(face: Landmarks, before: Array, after: Array) -> Landmarks:
+def moved_with(face: Landmarks, before: Array, after: Array) -> Landmarks:
     """A face whose camera has gone from `before` to `after`."""
     motion = cv2.invert(_in_space(before))[1] @ _in_space(after)
     return Landmarks(cv2.transform(face.points[None], motion.T[:3])[0], face.presence)

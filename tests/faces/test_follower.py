@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from pipeline.acting import filmed, seated, sitter, turned
 from support import scene
 
-from occcam.faces.alignment import apply_delta, carried, delta_between, length
+from occcam.faces.alignment import apply_delta, delta_between, displacement_px, moved_with
 from occcam.faces.finder import Finder
 from occcam.recognition.extraction import FeatureExtractor
 from occcam.recognition.model import built_in
@@ -51,7 +51,7 @@ def test_a_face_is_followed_through_a_shift_a_lean_and_a_tilt(
     camera, alike = follow(start, pixels, start.camera)
     turn = percent / 100 * np.exp(-1j * np.radians(degrees))
     true = (face.points[:, :2] @ (1, 1j) - (320 + 240j)) * turn + complex(320 + x, 240 + y)
-    followed = carried(face, start.camera, camera)
+    followed = moved_with(face, start.camera, camera)
     assert np.abs(followed.points[:, :2] @ (1, 1j) - true).mean() < 1.5
     assert followed.pose == pytest.approx(face.pose, abs=4)
     assert alike > 0.7
@@ -62,7 +62,7 @@ def test_a_face_is_followed_through_a_shift_a_lean_and_a_tilt(
 def test_an_occluder_does_not_drag_the_alignment(name, wearing, seed):
     _, start = anchor(name)
     camera, alike = follow(start, seated(sitter(name, wearing, seed)), start.camera)
-    assert length(delta_between(camera, start.camera)) < 1
+    assert displacement_px(delta_between(camera, start.camera)) < 1
     assert 0.15 < alike < 0.95
 
 
@@ -75,7 +75,7 @@ def test_a_turn_is_followed_and_measured(name, side):
     camera = start.camera
     for yaw in (5, 10, 15, 20):
         camera, _ = follow(start, filmed(seated(turned(name, side * yaw))), camera)
-    yaw, pitch = np.subtract(carried(face, start.camera, camera).pose, face.pose)
+    yaw, pitch = np.subtract(moved_with(face, start.camera, camera).pose, face.pose)
     assert (yaw, pitch) == pytest.approx((20 * side, 0), abs=6)
 
 

@@ -61,19 +61,24 @@ def filmed(pixels, index=0):
 
 
 class Camera:
-    """Shows a pipeline one scene after another, on one timeline."""
+    """Shows a recogniser one scene after another, on one timeline."""
 
-    def __init__(self, pipeline, rate=RATE):
-        self.pipeline, self._rate, self._shown, self.time = pipeline, rate, 0, 1.7e9
+    def __init__(self, recognizer, rate=RATE, film=filmed):
+        self.recognizer, self.video = recognizer, recognizer.video(recording=False)
+        self._rate, self._film, self._shown, self.time = rate, film, 0, 1.7e9
+        self.subjects = []
+        """Those in each frame of the last showing."""
 
     def show(self, pictures):
         """The faces in each frame."""
-        return [self._show(pixels) for pixels in pictures]
+        analyses = [self._show(pixels) for pixels in pictures]
+        self.subjects = [each.subjects for each in analyses]
+        return [each.faces for each in analyses]
 
     def _show(self, pixels):
         self._shown += 1
         self.time += 1 / self._rate
-        return self.pipeline.analyse(Frame(filmed(pixels, self._shown), self.time))
+        return self.video.analyse(Frame(self._film(pixels, self._shown), self.time))
 
 
 def names(frames):

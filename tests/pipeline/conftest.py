@@ -1,13 +1,23 @@
-from contextlib import ExitStack, closing
+import os
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
 
 import pytest
 from pipeline.acting import sitter
 
+from occcam import Recognizer
 from occcam.core import paths
-from occcam.core.settings import Settings
-from occcam.gallery import Gallery
-from occcam.pipeline import Pipeline
 from occcam.store import Store
+from occcam.verifier.sface import Verifier
+
+
+@pytest.fixture(scope="session")
+def network_file():
+    file = Path(os.environ.get("OCCCAM_TEST_MODELS", os.devnull)) / paths.verifier_file().name
+    if not file.is_file():
+        pytest.skip("OCCCAM_TEST_MODELS names no folder with the verifier")
+    return file
 
 
 @pytest.fixture
@@ -18,16 +28,32 @@ def store(home):
 
 
 @pytest.fixture
-def knowing(store):
-    """Enrols the sitters, and gives a pipeline with the default settings."""
+def stored(store):
+    """Enrols the sitters in the database, and opens a recogniser on it."""
     with ExitStack() as stack:
 
-        def knowing(*names, live=False):
-            enrolling = Gallery(store)
+        def stored(*names):
+            recognizer = stack.enter_context(Recognizer.open())
             for name in names:
-                enrolling.enroll(name, sitter(name))
-            gallery = Gallery(stack.enter_context(Store(paths.database())))
-            pipeline = Pipeline(gallery, error_rate=Settings().error_rate, live=live)
-            return stack.enter_context(closing(pipeline))
+                recognizer.enroll(name, sitter(name))
+            return recognizer
 
-        yield knowing
+        yield stored
+
+
+@pytest.fixture(params=["alone", "verified"])
+def knowing(request):
+    """Gives a recogniser that knows those sitters, without the verifier and then with it."""
+    verified = request.param == "verified"
+    verifier = verified and _network(request.getfixturevalue("network_file"))
+
+    def knowing(*names):
+        recognizer = Recognizer(verifier=verifier)
+        for name in names:
+            recognizer.enroll(name, sitter(name))
+        return recognizer
+
+    return knowing
+
+
+_network = cache(Verifier)

@@ -7,14 +7,13 @@ from faces import orl
 from pipeline.acting import MEN, WIDTH, filmed, seated, sitter
 from support import scene
 
-from occcam.gallery import Gallery
 from occcam.training.occluders import dress
 
 WOMEN = ["Grace", "Eileen"]
 
 
-def the_face(pipeline, pixels):
-    (face,) = pipeline.identify(filmed(pixels))
+def the_face(recognizer, pixels):
+    (face,) = recognizer.identify(filmed(pixels))
     return face
 
 
@@ -36,9 +35,9 @@ def test_a_bare_face_is_named_and_nothing_is_covered(knowing, name):
     [("sunglasses", "eyes", "mouth"), ("mask", "mouth", "eyes"), ("scarf", "mouth", "eyes")],
 )
 def test_a_covered_face_is_named_and_its_rows_marked(knowing, name, wearing, hidden, clear):
-    pipeline = knowing(*WOMEN)
+    recognizer = knowing(*WOMEN)
     for seed in range(4):
-        face = the_face(pipeline, seated(sitter(name, wearing, seed)))
+        face = the_face(recognizer, seated(sitter(name, wearing, seed)))
         assert face.name == name, seed
         assert hidden in face.covered and clear not in face.covered, seed
 
@@ -55,12 +54,12 @@ def test_a_plain_cloth_of_any_colour_covers_the_mouth(knowing, colour):
 
 @pytest.mark.parametrize("name", WOMEN)
 def test_a_hand_is_marked_on_its_own_side(knowing, name):
-    pipeline, bare = knowing(name), sitter(name)
+    recognizer, bare = knowing(name), sitter(name)
     right = dress(bare, "hand", seed=0)
     left = dress(bare[:, ::-1].copy(), "hand", seed=0)[:, ::-1].copy()
     for pixels in (left, right):
         drawn_at = np.nonzero(cv2.absdiff(pixels, bare).max(axis=2)[:200] > 20)[1].mean()
-        face = the_face(pipeline, seated(pixels))
+        face = the_face(recognizer, seated(pixels))
         shares = hidden_rows(face).mean(axis=1)
         near, far = shares[[0, -1]] if drawn_at < len(bare) / 2 else shares[[-1, 0]]
         assert face.name == name
@@ -69,9 +68,9 @@ def test_a_hand_is_marked_on_its_own_side(knowing, name):
 
 @pytest.mark.parametrize("wearing", ["sunglasses", "mask", "scarf"])
 def test_rows_stay_aligned_under_an_occluder(knowing, wearing):
-    pipeline = knowing()
+    recognizer = knowing()
     for name in WOMEN:
-        bare, covered = (the_face(pipeline, seated(sitter(name, it))) for it in (None, wearing))
+        bare, covered = (the_face(recognizer, seated(sitter(name, it))) for it in (None, wearing))
         assert np.linalg.norm(bare.grid - covered.grid, axis=-1).mean() < 0.05 * WIDTH
 
 
@@ -94,24 +93,25 @@ def test_what_is_not_covered(knowing, pixels):
 @pytest.mark.parametrize("enrolled", [[], ["Al"], ["Grace"], ["Al", "Grace"]], ids=str)
 @pytest.mark.parametrize("wearing", [None, "sunglasses", "mask"])
 def test_strangers_are_unknown(knowing, enrolled, wearing):
-    pipeline = knowing(*enrolled)
+    recognizer = knowing(*enrolled)
     for stranger in ("Bob", "Carl", "Dan", "Ed", "Eileen"):
-        face = the_face(pipeline, seated(sitter(stranger, wearing)))
+        face = the_face(recognizer, seated(sitter(stranger, wearing)))
         assert face.name is None, stranger
         assert face.closest in (enrolled or [None])
 
 
 def test_people_of_one_room_are_told_apart(knowing):
-    pipeline = knowing(*MEN)
-    assert [the_face(pipeline, seated(sitter(name))).name for name in MEN] == list(MEN)
+    recognizer = knowing(*MEN)
+    assert [the_face(recognizer, seated(sitter(name))).name for name in MEN] == list(MEN)
 
 
 @pytest.mark.parametrize("name", WOMEN)
 def test_no_name_when_too_little_is_visible(knowing, name):
-    pipeline = knowing(name)
+    recognizer = knowing(name)
     wrapped = (dress(sitter(name, "mask", 3), "sunglasses", seed) for seed in range(4))
-    faces = [face for pixels in wrapped for face in pipeline.identify(filmed(seated(pixels)))]
-    assert {face.name for face in faces if face.covered == ("eyes", "nose", "mouth")} == {None}
+    faces = [face for pixels in wrapped for face in recognizer.identify(filmed(seated(pixels)))]
+    assert {face.name for face in faces} == {None}
+    assert all({"eyes", "mouth"} <= set(face.covered) for face in faces)
 
 
 def test_no_name_for_a_tiny_face(knowing):
@@ -121,14 +121,13 @@ def test_no_name_for_a_tiny_face(knowing):
     assert face.name is None
 
 
-def test_neither_twin_is_named(knowing, store):
-    gallery = Gallery(store)
-    gallery.enroll("Castor", sitter("Al"))
-    gallery.enroll("Pollux", filmed(seated(sitter("Al")), 7), twin=True)
-    pipeline = knowing("Grace")
-    face = the_face(pipeline, seated(sitter("Al")))
+def test_neither_twin_is_named(knowing):
+    recognizer = knowing("Grace")
+    recognizer.enroll("Castor", sitter("Al"))
+    recognizer.enroll("Pollux", filmed(seated(sitter("Al")), 7), twin=True)
+    face = the_face(recognizer, seated(sitter("Al")))
     assert face.name is None and face.closest in ("Castor", "Pollux")
-    assert the_face(pipeline, seated(sitter("Grace"))).name == "Grace"
+    assert the_face(recognizer, seated(sitter("Grace"))).name == "Grace"
 
 
 def test_faces_come_largest_first_in_the_public_form(knowing):
@@ -141,10 +140,10 @@ def test_faces_come_largest_first_in_the_public_form(knowing):
     assert len(set(map(len, large["mask"]))) == 1 and set("".join(large["mask"])) <= {"0", "1"}
 
 
-def test_tight_crops_on_one_ground_name_their_person_alone(knowing, store):
+def test_tight_crops_on_one_ground_name_their_person_alone(knowing):
     def tight(name):
         return scene((sitter(name)[75:195, 75:185], 320, 240, 1, 0))
 
-    Gallery(store).enroll("Eileen", tight("Eileen"))
-    pipeline = knowing()
-    assert [the_face(pipeline, tight(name)).name for name in WOMEN] == [None, "Eileen"]
+    recognizer = knowing()
+    recognizer.enroll("Eileen", tight("Eileen"))
+    assert [the_face(recognizer, tight(name)).name for name in WOMEN] == [None, "Eileen"]

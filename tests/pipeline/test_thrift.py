@@ -41,7 +41,7 @@ def test_every_frame_is_read_and_few_need_a_network(knowing, acting, most_meshes
     with (
         counted(Mesh, "__call__") as mesh,
         counted(Detector, "__call__") as detector,
-        counted(FeatureExtractor, "read") as read,
+        counted(FeatureExtractor, "describe") as read,
     ):
         assert always(camera.show(clip), "Eileen")
     assert len(clip) <= read.call_count < 1.1 * len(clip)
@@ -50,15 +50,16 @@ def test_every_frame_is_read_and_few_need_a_network(knowing, acting, most_meshes
 
 
 def test_few_frames_of_a_file_are_converted_whole(knowing, tmp_path):
-    pipeline, swings = knowing("Eileen"), np.sin(np.linspace(0, 4 * np.pi, RATE * SECONDS))
+    video = knowing("Eileen").video(recording=True)
+    swings = np.sin(np.linspace(0, 4 * np.pi, RATE * SECONDS))
     frames = list(Clip(write_clip(tmp_path / "a.avi", map(tilting_with_a_hand, swings), RATE)))
-    assert always([pipeline.analyse(frame) for frame in frames][RATE:], "Eileen")
+    assert always([video.analyse(frame).faces for frame in frames][RATE:], "Eileen")
     assert 0 < sum("pixels" in vars(frame) for frame in frames) < len(frames) / 4
 
 
 def test_an_empty_room_is_seldom_searched_and_a_newcomer_found_at_once(knowing):
-    pipeline, room = knowing("Eileen"), scene()
+    video, room = knowing("Eileen").video(recording=False), scene()
     with counted(Detector, "__call__") as detector:
-        assert always([pipeline.analyse(Frame(room, tick / 4)) for tick in range(4 * 60)])
+        assert always([video.analyse(Frame(room, tick / 4)).faces for tick in range(4 * 60)])
     assert detector.call_count <= 20
-    assert len(pipeline.analyse(Frame(sitting(0), 60))) == 1
+    assert len(video.analyse(Frame(sitting(0), 60)).faces) == 1

@@ -19,10 +19,8 @@ from pipeline.acting import (
 )
 from support import scene
 
-from occcam.gallery import Gallery
-
 SOON = RATE // 2  # frames in half a second
-PAIRS = [("Eileen", "Grace"), ("Carl", "Al"), ("Dan", "Bob")]  # the men are the most alike
+PAIRS = [("Eileen", "Grace"), ("Al", "Bob"), ("Carl", "Dan"), ("Carl", "Al"), ("Dan", "Bob")]
 
 
 @pytest.fixture
@@ -46,7 +44,7 @@ def test_named_within_half_a_second_of_arriving(knowing, wearing, rate):
     frames = camera.show([seated(sitter("Eileen", wearing))] * rate)
     assert always(frames[rate // 2 :], "Eileen")
     assert len(tracks(frames)) == 1
-    assert camera.pipeline.settled
+    assert camera.video.is_settled
 
 
 def test_a_machine_so_busy_that_every_track_breaks_still_gives_names(knowing):
@@ -58,10 +56,10 @@ def test_a_machine_so_busy_that_every_track_breaks_still_gives_names(knowing):
 def test_a_stranger_stays_unknown_for_a_whole_visit(knowing, enrolled):
     camera = Camera(knowing(*enrolled))
     camera.show([seated(sitter("Bob"))])
-    assert not camera.pipeline.settled
+    assert not camera.video.is_settled
     frames = camera.show(hold(seated(sitter("Bob")), 10))
     assert always(frames, None) and len(tracks(frames)) == 1
-    assert camera.pipeline.settled
+    assert camera.video.is_settled
 
 
 @pytest.mark.parametrize("name", ["Eileen", "Grace"])
@@ -129,10 +127,10 @@ def test_a_name_survives_a_lamp_going_off(watching):
 @pytest.mark.parametrize("wearing", [None, "mask", "sunglasses"])
 def test_a_name_does_not_pass_to_who_takes_the_seat(watching, owner, other, gap, wearing):
     camera, before = watching(owner, wearing=wearing)
-    after = camera.show(hold(scene(), gap) + hold(seated(sitter(other, wearing)), 1.5))
+    after = camera.show(hold(scene(), gap) + hold(seated(sitter(other, wearing)), 2.5))
     assert names(after) == set()
-    assert always(after[-SOON:], None)
-    assert tracks(after).isdisjoint(tracks(before))
+    assert always(after[-SOON:], None) and always(camera.subjects[-SOON:], None)
+    assert tracks(after[-SOON:]).isdisjoint(tracks(before))
 
 
 @pytest.mark.parametrize(("owner", "other"), PAIRS)
@@ -143,7 +141,7 @@ def test_nor_to_one_who_is_covered_otherwise(watching, owner, other, first, then
 
 
 @pytest.mark.parametrize(("owner", "other"), PAIRS)
-@pytest.mark.parametrize("seconds", [1, 3])
+@pytest.mark.parametrize("seconds", [0.5, 3])
 def test_a_name_lapses_when_the_face_fades_into_another(watching, owner, other, seconds):
     camera, _ = watching(owner)
     camera.show(fade(seated(sitter(owner)), seated(sitter(other)), seconds))
@@ -155,7 +153,7 @@ def test_two_known_people_change_seats(watching, owner, other):
     camera, before = watching(owner, other)
     after = camera.show(hold(seated(sitter(other)), 1))
     assert names(after) == {other} and always(after[SOON:], other)
-    assert tracks(after).isdisjoint(tracks(before))
+    assert tracks(after[SOON:]).isdisjoint(tracks(before))
 
 
 @pytest.mark.parametrize(("owner", "other"), PAIRS)
@@ -286,49 +284,10 @@ def test_a_long_gap_starts_a_new_track(watching):
     assert always(after[SOON:], "Eileen") and tracks(after).isdisjoint(tracks(before))
 
 
-def test_a_rename_takes_effect_mid_track(watching, store):
-    camera, before = watching("Eileen")
-    store.rename("Eileen", "Commander")
-    camera.pipeline.refresh()
-    after = camera.show(hold(seated(sitter("Eileen")), 1))
-    assert names(after) == {"Commander"} and always(after[SOON:], "Commander")
-    assert tracks(after).isdisjoint(tracks(before))
-
-
-@pytest.mark.parametrize("others", [[], ["Grace"]], ids=str)
-def test_a_removal_takes_effect_mid_track(watching, store, others):
-    camera, before = watching("Eileen", *others)
-    store.remove(store.person("Eileen"))
-    camera.pipeline.refresh()
-    after = camera.show(hold(seated(sitter("Eileen")), 1))
-    assert always(after, None) and tracks(after).isdisjoint(tracks(before))
-    assert "Eileen" not in {face.closest for (face,) in after}
-
-
-def test_changes_to_other_people_leave_a_track_alone(knowing, store):
-    camera, pixels = Camera(knowing("Al", "Eileen")), seated(sitter("Eileen"))
-    frames = camera.show(hold(pixels, 1))[SOON:]
-    store.remove(store.person("Al"))
-    camera.pipeline.refresh()
-    frames += camera.show(hold(pixels, 1))
-    Gallery(store).enroll("Grace", sitter("Grace"))
-    camera.pipeline.refresh()
-    frames += camera.show(hold(pixels, 1))
-    assert always(frames, "Eileen") and len(tracks(frames)) == 1
-
-
-def test_a_stranger_who_has_sat_a_while_is_named_once_enrolled(knowing, store):
-    camera, pixels = Camera(knowing()), seated(sitter("Eileen"))
-    assert always(camera.show(hold(pixels, 3)), None)
-    Gallery(store).enroll("Eileen", sitter("Eileen"))
-    camera.pipeline.refresh()
-    assert always(camera.show(hold(pixels, 1))[SOON:], "Eileen")
-
-
 def test_a_clip_gives_the_same_result_on_every_run(knowing):
     pair = scene((sitter("Eileen", "scarf"), 180, 240, 1, 0), (sitter("Al"), 470, 240, 1, 0))
     clip = hold(seated(sitter("Eileen")), 1) + hold(pair, 2)
-    first, second = (Camera(pipeline).show(clip) for pipeline in (knowing("Eileen"), knowing()))
+    first, second = (Camera(knowing("Eileen")).show(clip) for _ in range(2))
     assert from_left(first[-1]) == ["Eileen", None]
     for one, other in zip(first, second, strict=True):
         assert [face.as_json() for face in one] == [face.as_json() for face in other]

@@ -1,0 +1,26 @@
+"""The tuning of identity. A score is -log10 of a probability, so none depends on the model."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class IdentityConfig:
+    first_wait_s: float = 0.09
+    """Between the first looks at a face. Later waits are half the time since it last changed."""
+    routine_s: float = 4.0
+    """The longest wait between looks."""
+    better_view: float = 0.2
+    """A view that is so much better than the last look's, from 0 to 1, gets a look at once."""
+    single_look_margin: float = 1.0
+    """By which one look must pass the threshold to give a name alone."""
+    fresh_try_s: float = 4.0
+    """A stranger who stays has, in effect, one more try at a name after so long."""
+    max_tries: float = 8
+    keep_score: float = 3.0
+    """The score that keeps a name, less `support_score` for each other sign that it is right."""
+    support_score: float = 1.0
+    contradiction_s: float = 1.2
+    """For which every look must say "somebody else" to end a name or make a stranger."""
+    frontal_deg: float = 25
+    hurry_s: float = 2.0
+    """For which a face that is new or in doubt is worth a higher frame rate."""

@@ -1,0 +1,62 @@
+"""When to take a look at a face, and what the looks add up to.
+
+A look is a match against everyone enrolled, with the verifier if there is one.
+"""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from occcam.core.results import Array
+from occcam.identity.config import IdentityConfig
+from occcam.recognition.descriptor import Quality
+
+
+class LookSchedule:
+    """Often while a face is new or has just changed, and ever more rarely afterwards."""
+
+    def __init__(self, config: IdentityConfig) -> None:
+        self._config = config
+        self.changed_at = self._looked_at = -math.inf
+        self._view = 0.0
+
+    def restart(self, now: float) -> None:
+        self.changed_at, self._looked_at = now, -math.inf
+
+    def is_due(self, now: float, quality: Quality, *, settled: bool, longest_s: float) -> bool:
+        """A `settled` face gets only the routine looks."""
+        waited_s = now - self._looked_at
+        if settled:
+            return waited_s >= longest_s
+        backoff_s = max((self._looked_at - self.changed_at) / 2, self._config.first_wait_s)
+        better = _view(quality) > self._view + self._config.better_view
+        return better or waited_s >= min(backoff_s, longest_s)
+
+    def looked(self, now: float, quality: Quality) -> None:
+        self._looked_at, self._view = now, _view(quality)
+
+
+class ScoreFilter:
+    """The last three looks at an unnamed face. One must be very sure, or they must agree."""
+
+    def __init__(self, config: IdentityConfig) -> None:
+        self._margin = config.single_look_margin
+        self._looks: deque[Array] = deque(maxlen=3)
+
+    def clear(self) -> None:
+        self._looks.clear()
+
+    def add(self, scores: Array) -> Array:
+        """Take a look's score for each person, and give the scores on which a name may rest."""
+        self._looks.append(scores)
+        alone = scores - self._margin
+        if len(self._looks) == 1:
+            return alone
+        steady: Array = np.minimum(np.mean(self._looks, axis=0), scores)
+        return steady if steady.max(initial=0) > alone.max(initial=0) else alone
+
+
+def _view(quality: Quality) -> float:
+    """How good a view is for recognition, from 0 to 1."""
+    return quality.visible_fraction * max(1 - (quality.turn_deg / 60) ** 2, 0)

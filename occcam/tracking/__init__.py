@@ -1,0 +1,1 @@
+"""Where each head is, from frame to frame. Nothing here knows a name."""

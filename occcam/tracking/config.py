@@ -1,0 +1,80 @@
+"""The tuning of tracking. benchmarks/tracking.py measures what each rule is worth."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class DetectionConfig:
+    motion_check_s: float = 0.15
+    """Between comparisons of the scene with its last scan."""
+    fruitless_scan_s: float = 0.6
+    """The longest wait between scans, where motion keeps turning out to be no face."""
+    routine_scan_s: float = 3.0
+    idle_scan_s: float = 20.0
+    """Between routine scans of a scene in which nothing moves."""
+    restless_s: float = 6.0
+    """Further motion in one place is nothing new for so long, beside a followed face."""
+    small_face_px: int = 20
+    """Motion over a square of this side starts a scan."""
+    dismissal_s: float = 16.0
+    """The longest that a detection is left alone after the mesh found no face there."""
+
+
+@dataclass(frozen=True)
+class FaceConfig:
+    momentum_s: float = 0.25
+    """A face is expected to go on moving as it was for so long."""
+    tolerances_px: tuple[float, ...] = (1, 2, 2)
+    """By which each Lucas-Kanade iteration may still be off, in the aligned picture."""
+    keyframe_spacing_deg: float = 10
+    """Keyframes closer in pose replace each other; a pose twice as far from all needs one."""
+    mesh_interval_s: float = 4.0
+    """Between meshes of a face that looks just as it did; less as it changes."""
+    recognised_factor: float = 3
+    """Times as long while the face is recognised, which shows that it is well aligned."""
+    occlusion_step: float = 0.2
+    """The change in the visible fraction that counts as an occluder coming or going."""
+    confirm_s: float = 1.0
+    """The mesh will cling to a chair or a sleeve, so the detectors confirm it this often."""
+    unconfirmed_s: float = 2.0
+    """A face that nothing has confirmed for so long is lost."""
+    recent_s: float = 0.3
+    """The time constant of the recent appearance, against which a jump is noticed."""
+
+
+@dataclass(frozen=True)
+class BodyConfig:
+    check_s: float = 0.3
+    """Between segmentations of a body that moves."""
+    head_fraction: float = 0.4
+    """The least share of a head's box that the person must fill."""
+    familiar_fraction: float = 0.75
+    """The least share of the person's pixels whose colours were seen on them before."""
+    motionless_s: float = 2.0
+    """A body that has not moved for so long may be a coat, and does not count until it does."""
+
+
+@dataclass(frozen=True)
+class SceneryConfig:
+    shift_px: float = 0.5
+    """The movement that counts, where a face is scaled to at most `patch_px`."""
+    patch_px: int = 96
+    patience_s: float = 1.0
+    """A new face that has not moved by then is scenery, and is looked at this often."""
+    portrait_fraction: float = 0.2
+    """A face as wide as this share of the frame's short side may be a portrait."""
+    portrait_s: float = 60.0
+    """For how long a live camera's portrait counts as a person."""
+
+
+@dataclass(frozen=True)
+class TrackingConfig:
+    detection: DetectionConfig = DetectionConfig()
+    face: FaceConfig = FaceConfig()
+    body: BodyConfig = BodyConfig()
+    scenery: SceneryConfig = SceneryConfig()
+    max_faces: int = 16
+    missing_s: float = 2.0
+    """A person who is looked for and not found keeps their track for so long."""
+    gap_s: float = 300.0
+    """No track outlasts so long a gap between frames."""

@@ -1,0 +1,105 @@
+"""When and where to run the face detectors, which cost too much for every frame."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from occcam.core.results import Array, Box, Frame
+from occcam.faces.finder import Finder, among, windows
+from occcam.faces.landmarks import Landmarks
+from occcam.faces.networks import Detection
+from occcam.tracking.config import DetectionConfig
+from occcam.tracking.motion import Thumbnail, head_and_body
+
+_PLACE = np.ones((7, 7), np.uint8)  # an edge that sways changes the pixels beside it next
+_LARGE_FACE_FRACTION = 0.05  # so much motion may be a face that only the near detector finds
+_CONFIDENT = 0.85  # such a detection is examined even where a false one was
+
+
+class _FalseDetection(NamedTuple):
+    box: Box
+    until: float
+    seconds: float
+
+
+class DetectionScheduler:
+    """Scans where the scene has newly changed, and all of it now and then. Frames have one size."""
+
+    def __init__(self, finder: Finder, first: Frame, config: DetectionConfig) -> None:
+        self._finder, self._config = finder, config
+        self._windows = windows(first.pixels)
+        self._scanned = self.thumbnail = Thumbnail(first)
+        self._least_motion = max((config.small_face_px * self.thumbnail.scale) ** 2, 2)
+        self._last_motion_at = np.full(self.thumbnail.grey.shape, -math.inf)
+        self._false: list[_FalseDetection] = []
+        self._checked_at = self._scanned_at = first.time
+        self.force_full_scan()
+
+    def force_full_scan(self) -> None:
+        self._routine_at, self._wait_s = -math.inf, 0.0
+
+    def watch(self, frame: Frame) -> None:
+        """Call with each frame, to keep `thumbnail` fresh."""
+        if not self._wait_s or frame.time >= self._checked_at + self._config.motion_check_s:
+            self.thumbnail, self._checked_at = Thumbnail(frame), frame.time
+
+    def new_faces(
+        self, frame: Frame, known: Sequence[Box], people: Sequence[Box]
+    ) -> list[Landmarks]:
+        """Faces outside the `known` boxes. Motion of the `people` among those is ignored."""
+        config, now, thumbnail = self._config, frame.time, self.thumbnail
+        if self._checked_at != now or now < self._scanned_at + self._wait_s:
+            return []
+        changed = thumbnail.changed_since(self._scanned)
+        relit = abs(math.log(thumbnail.brightness / self._scanned.brightness)) > 0.3
+        moving = np.count_nonzero(changed) >= self._least_motion
+        routine_s = config.routine_scan_s if moving else config.idle_scan_s
+        routine = relit or now > self._routine_at + routine_s
+        news = self._unexplained(changed, people, now) if people and moving else changed
+        due = [each for each in self._windows if self._has_motion(news, each)]
+        if routine:
+            everywhere = relit or self._routine_at == -math.inf
+            whole, *tiles = self._windows
+            due = [whole, *(t for t in tiles if everywhere or self._has_motion(changed, t))]
+            self._routine_at = now
+        if not due:
+            self._wait_s = config.motion_check_s
+            return []
+        self._scanned, self._scanned_at, pixels = thumbnail, now, frame.pixels
+        self._last_motion_at[cv2.dilate(changed.view(np.uint8), _PLACE) > 0] = now
+        found = [face for window in due for face in self._finder.detect(pixels, window, near=False)]
+        if routine or not people or news.mean() > _LARGE_FACE_FRACTION:
+            found += self._finder.detect(pixels, self._windows[0], near=True)
+        faces = self._examine(frame, found, known, patient=bool(people))
+        longer = min(1.2 * self._wait_s, config.fruitless_scan_s)
+        self._wait_s = max(0 if faces else longer, config.motion_check_s)
+        return faces
+
+    def _has_motion(self, changed: Array, window: Box) -> bool:
+        return np.count_nonzero(changed[self.thumbnail.region(window)]) >= self._least_motion
+
+    def _unexplained(self, changed: Array, people: Sequence[Box], now: float) -> Array:
+        """Leave out the people who are followed, and wherever things keep moving."""
+        news: Array = changed & (self._last_motion_at < now - self._config.restless_s)
+        for face in people:
+            for part in head_and_body(face):
+                news[self.thumbnail.region(part)] = False
+        return news
+
+    def _examine(
+        self, frame: Frame, found: list[Detection], known: Sequence[Box], *, patient: bool
+    ) -> list[Landmarks]:
+        """Fit the mesh to each detection, backing off exponentially where that finds no face."""
+        now, config = frame.time, self._config
+        waiting = [each.box for each in self._false if patient and now < each.until]
+        found = [each for each in found if each.score > _CONFIDENT or not among(each.box, waiting)]
+        faces, rejected = self._finder.examine(frame.pixels, found, known)
+        for box in rejected:
+            earlier = max((e.seconds for e in self._false if among(box, [e.box])), default=0.05)
+            seconds = min(4 * earlier, config.dismissal_s)
+            self._false.append(_FalseDetection(box, now + seconds, seconds))
+        self._false = [e for e in self._false[-16:] if now < e.until + 2 * config.routine_scan_s]
+        return faces

@@ -1,0 +1,32 @@
+"""Where the scene has changed, judged on thumbnails."""
+
+import cv2
+
+from occcam.core.results import Array, Box, Frame
+
+_WIDTH = 80  # an eighth of 640, at which a JPEG is quickest to decode
+_CHANGE_LEVELS = 14
+
+
+class Thumbnail:
+    def __init__(self, frame: Frame) -> None:
+        self.grey = frame.thumbnail(_WIDTH)
+        self.scale = _WIDTH / frame.size_wh[0]
+        self.brightness = cv2.mean(self.grey)[0] + 1
+
+    def changed_since(self, earlier: "Thumbnail") -> Array:
+        """A boolean thumbnail. A change of exposure is none, so gain is evened out first."""
+        gain = self.brightness / earlier.brightness
+        changed: Array = (
+            cv2.absdiff(self.grey, cv2.convertScaleAbs(earlier.grey, alpha=gain)) > _CHANGE_LEVELS
+        )
+        return changed
+
+    def region(self, box: Box) -> tuple[slice, slice]:
+        """The rows and columns that show a box of the frame."""
+        return box.slices(self.scale)
+
+
+def head_and_body(face: Box) -> tuple[Box, Box]:
+    """The parts of the frame that the person with this face may take up."""
+    return face.grown(0.4, 0.5, 0.5), face._replace(y=face.y + face.height).grown(2, 0, 9)

@@ -1,0 +1,175 @@
+"""Every head in view: starting tracks, carrying them on by face or body, and ending them."""
+
+import itertools
+import math
+from functools import cached_property
+
+from occcam.core.results import Box, Frame
+from occcam.faces.finder import Finder, among
+from occcam.faces.landmarks import Landmarks
+from occcam.faces.lucas_kanade import LucasKanadeAligner
+from occcam.recognition.extraction import FeatureExtractor
+from occcam.recognition.features import HOG_SHAPE
+from occcam.tracking.body import BodyTracker
+from occcam.tracking.config import TrackingConfig
+from occcam.tracking.detection import DetectionScheduler
+from occcam.tracking.face import FaceTracker
+from occcam.tracking.scenery import MovementTest
+from occcam.tracking.segmenter import Segmenter
+
+_numbers = itertools.count(1)
+
+
+class Track:
+    """One head. It is followed by its face or else by its body, or is missing for a moment."""
+
+    def __init__(self, box: Box, time: float) -> None:
+        self.number, self.box, self.seen_at, self.face_since = next(_numbers), box, time, time
+        self.face: FaceTracker | None = None
+        self.body: BodyTracker | None = None
+        self.movement: MovementTest | None = None
+        """Until the face has moved, after which it is known to be no picture."""
+        self.is_person = False
+        """Whether it counts as somebody who is here now."""
+        self.is_scenery = False
+        self.is_wanted = False
+        """Whether to keep it when a crowd has too many faces."""
+        self.interrupted = False
+        """Whether the face in this frame was found afresh, and so may be another."""
+        self.was_missing = False
+        """Whether the place has been empty since the face was last seen."""
+
+    def renumber(self) -> None:
+        """Go on as a new track, since this has turned out to be somebody else."""
+        self.number = next(_numbers)
+
+
+class Tracker:
+    """Follows the heads in one video. In a `recording`, one still portrait is a person."""
+
+    def __init__(
+        self,
+        finder: Finder,
+        extractor: FeatureExtractor,
+        config: TrackingConfig,
+        *,
+        recording: bool,
+    ) -> None:
+        self._finder, self._extractor, self._config = finder, extractor, config
+        self._aligner = LucasKanadeAligner(extractor.aligner, *HOG_SHAPE)
+        self._recording, self._nobody_has_moved = recording, True
+        self._size_wh, self._time = (0, 0), -math.inf
+        self.tracks: list[Track] = []
+        """The largest first."""
+
+    def advance(self, frame: Frame) -> None:
+        config = self._config
+        gap_s, self._time = frame.time - self._time, frame.time
+        if frame.size_wh != self._size_wh or not 0 <= gap_s <= config.gap_s:
+            self._size_wh, self.tracks = frame.size_wh, []
+            self._detection = DetectionScheduler(self._finder, frame, config.detection)
+        for track in self.tracks:
+            self._follow_face(track, frame, after_gap=gap_s > config.missing_s)
+        self._detection.watch(frame)
+        self._take_new_faces(frame)
+        for track in self.tracks:
+            if track.face:
+                self._judge_movement(track, frame)
+            else:
+                self._follow_body(track, frame)
+        self.tracks = [
+            track
+            for track in sorted(self.tracks, key=lambda each: -each.box.area)
+            if track.face or (track.body and frame.time <= track.seen_at + config.missing_s)
+        ]
+
+    @cached_property
+    def _segmenter(self) -> Segmenter:
+        return Segmenter()
+
+    def _faces(self) -> list[Track]:
+        return [track for track in self.tracks if track.face]
+
+    def _follow_face(self, track: Track, frame: Frame, *, after_gap: bool) -> None:
+        face = track.face
+        if not face or (
+            track.is_scenery and frame.time < track.seen_at + self._config.scenery.patience_s
+        ):
+            return
+        track.interrupted, track.was_missing = after_gap, False
+        if face.advance(frame):
+            box = face.landmarks.box
+            others = (each for each in self._faces() if each.seen_at == frame.time)
+            met = [each for each in others if each is not track and among(box, [each.box])]
+            for other in met:  # either may have been dragged onto the other's face
+                other.interrupted = True
+            if not met:
+                track.box, track.seen_at = box, frame.time
+                return
+        track.face, track.seen_at = None, frame.time
+        if track.is_person:
+            track.body = BodyTracker(self._segmenter, self._config.body, face.frame, track.box)
+        self._detection.force_full_scan()
+
+    def _take_new_faces(self, frame: Frame) -> None:
+        faces = self._faces()
+        known, people = [t.box for t in faces], [t.box for t in faces if t.is_person]
+        for landmarks in self._detection.new_faces(frame, known, people):
+            self._give_face(self._track_near(landmarks.box, frame.time), frame, landmarks)
+        by_claim = sorted(self._faces(), key=lambda t: (t.is_wanted, not t.is_scenery, t.box.area))
+        for track in by_claim[: -self._config.max_faces]:
+            self.tracks.remove(track)
+
+    def _track_near(self, box: Box, now: float) -> Track:
+        """The track that has lost its face there, or a new one."""
+
+        def distance(track: Track) -> float:
+            alike = 0.5 < box.width / track.box.width < 2
+            return math.dist(box.centre, track.box.centre) / track.box.width if alike else math.inf
+
+        nearest = min((track for track in self.tracks if track.body), key=distance, default=None)
+        if nearest and distance(nearest) < 1.5:
+            return nearest
+        self.tracks.append(Track(box, now))
+        return self.tracks[-1]
+
+    def _give_face(self, track: Track, frame: Frame, landmarks: Landmarks) -> None:
+        track.face = FaceTracker(
+            self._finder, self._extractor, self._aligner, self._config.face, frame, landmarks
+        )
+        track.body, track.box, track.interrupted = None, landmarks.box, True
+        track.seen_at = track.face_since = frame.time
+        track.movement = MovementTest(self._config.scenery, frame, track.box)
+
+    def _judge_movement(self, track: Track, frame: Frame) -> None:
+        if track.movement and track.face_since < track.seen_at == frame.time:
+            everyone = [each.box for each in self._faces()]
+            if track.movement.has_moved(frame, track.box, everyone):
+                track.movement, self._nobody_has_moved = None, False
+        new = frame.time < track.face_since + self._config.scenery.patience_s
+        # A person whose face has just come back is given the time to move.
+        track.is_person = (
+            not track.movement or self._is_portrait(track) or (new and track.is_person)
+        )
+        track.is_scenery = not track.is_person and not new
+
+    def _is_portrait(self, track: Track) -> bool:
+        """Whether this is the subject of a video in which nothing moves, as made for a trial."""
+        config, (width, height) = self._config.scenery, self._size_wh
+        largest = max(each.box.width for each in self._faces())
+        if not self._nobody_has_moved or track.box.width < 0.75 * largest:
+            return False
+        near = track.box.width >= config.portrait_fraction * min(width, height)
+        if self._recording:
+            return near or abs(track.box.centre[0] / width - 0.5) < 0.2
+        return near and self._time < track.face_since + config.portrait_s
+
+    def _follow_body(self, track: Track, frame: Frame) -> None:
+        if not (body := track.body):
+            return
+        body.advance(frame, self._detection.thumbnail)
+        found = body.found and not among(body.box, (each.box for each in self._faces()))
+        if found:
+            track.box, track.seen_at = body.box, frame.time
+        track.is_person = found and body.is_moving(frame.time)
+        track.was_missing |= not found

@@ -1,0 +1,85 @@
+"""A frame's one pass through tracking and identity."""
+
+from occcam.core.results import Analysis, Array, Face, Frame, Subject, Verdict
+from occcam.faces.finder import Finder
+from occcam.gallery.gallery import Gallery
+from occcam.identity.config import IdentityConfig
+from occcam.identity.machine import Identity
+from occcam.recognition.occlusion import covered
+from occcam.tracking.config import TrackingConfig
+from occcam.tracking.face import FaceTracker
+from occcam.tracking.tracker import Track, Tracker
+
+
+class VideoAnalyzer:
+    """Analyses the frames of one video, in order. `Recognizer.video` makes one."""
+
+    def __init__(
+        self,
+        finder: Finder,
+        gallery: Gallery,
+        *,
+        recording: bool,
+        rotate: int | None = None,
+        tracking: TrackingConfig | None = None,
+        identity: IdentityConfig | None = None,
+    ) -> None:
+        self._gallery, self._snapshot, self._config = (
+            gallery,
+            gallery.snapshot,
+            identity or IdentityConfig(),
+        )
+        self._tracker = Tracker(
+            finder, gallery.scorer.extractor, tracking or TrackingConfig(), recording=recording
+        )
+        self._identities: dict[Track, Identity] = {}
+        self.is_settled = True
+        """False while some face is new or in doubt, when more frames are worth their cost."""
+
+    def analyse(self, frame: Frame) -> Analysis:
+        self._tracker.advance(frame)
+        tracks, now = self._tracker.tracks, frame.time
+        held = self._identities.items()
+        self._identities = {t: each for t, each in held if t in tracks and not t.is_scenery}
+        if self._snapshot is not self._gallery.snapshot:
+            self._snapshot = self._gallery.snapshot
+            for track, each in self._identities.items():
+                each.follow(self._snapshot, track, now)
+
+        analysis, self.is_settled = Analysis(frame, [], []), True
+        for track in tracks:
+            if track.is_person and track not in self._identities:
+                self._identities[track] = Identity(self._snapshot, self._config, now)
+            identity, face = self._identities.get(track) if track.is_person else None, None
+            if track.face:
+                if identity:
+                    track.face.feedback = identity.update(track, track.face)
+                self.is_settled &= not identity.is_hurried(now) if identity else track.is_scenery
+                analysis.faces.append(face := self._face(track, track.face, identity))
+            if identity:
+                track.is_wanted = identity.person is not None
+                name = identity.person and identity.person.name
+                verdict = Verdict.NAMED if name else identity.verdict
+                analysis.subjects.append(Subject(track.number, track.box, name, verdict, face))
+        return analysis
+
+    def _face(self, track: Track, face: FaceTracker, identity: Identity | None) -> Face:
+        verdict = Verdict.SCENERY if track.is_scenery else Verdict.UNCLEAR
+        person = identity.person if identity and identity.verdict is Verdict.NAMED else None
+        mask: Array = face.mask.hidden
+        return Face(
+            box=track.box,
+            name=person.name if person else None,
+            closest=identity.closest.name if identity and identity.closest else None,
+            score=identity.score if identity else 0.0,
+            mask=mask,
+            covered=covered(mask),
+            track=track.number,
+            yaw=face.landmarks.pose[0],
+            pitch=face.landmarks.pose[1],
+            aligned=face.aligned.pixels,
+            grid=self._gallery.scorer.extractor.aligner.grid(face.aligned.camera),
+            verdict=identity.verdict if identity else verdict,
+            reason=identity.reason if identity else "it has not moved, so it may be a picture",
+            threshold=identity.threshold if identity else 0.0,
+        )
