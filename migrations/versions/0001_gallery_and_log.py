@@ -6,6 +6,8 @@ from alembic import op
 revision = "0001"
 down_revision = None
 
+INT64 = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+
 
 def upgrade() -> None:
     def owner(table: str) -> sa.ForeignKey:
@@ -13,7 +15,7 @@ def upgrade() -> None:
 
     op.create_table(
         "people",
-        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("id", INT64, primary_key=True),
         sa.Column("name", sa.Text, nullable=False),
         sa.Column("key", sa.Text, nullable=False, unique=True),
         sa.Column("enrolled", sa.Float, nullable=False),
@@ -21,21 +23,21 @@ def upgrade() -> None:
     )
     op.create_table(
         "pictures",
-        sa.Column("person_id", sa.Integer, owner("people"), primary_key=True),
+        sa.Column("person_id", INT64, owner("people"), primary_key=True),
         sa.Column("jpeg", sa.LargeBinary, nullable=False),
     )
     op.create_table(
         "templates",
-        sa.Column("person_id", sa.Integer, owner("people"), primary_key=True),
+        sa.Column("person_id", INT64, owner("people"), primary_key=True),
         sa.Column("model", sa.Text, primary_key=True),
         sa.Column("data", sa.LargeBinary, nullable=False),
     )
-    op.create_table("gallery", sa.Column("version", sa.Integer, nullable=False))
+    op.create_table("gallery", sa.Column("version", INT64, nullable=False))
     op.execute("INSERT INTO gallery VALUES (0)")
     op.create_table(
         "visits",
-        sa.Column("id", sa.Integer, primary_key=True),
-        sa.Column("person_id", sa.Integer, owner("people")),
+        sa.Column("id", INT64, primary_key=True),
+        sa.Column("person_id", INT64, owner("people")),
         sa.Column("start", sa.Float, nullable=False),
         sa.Column("end", sa.Float, nullable=False),
         sqlite_autoincrement=True,
@@ -44,7 +46,7 @@ def upgrade() -> None:
     op.create_index("visits_by_person", "visits", ["person_id", "end"])
     op.create_table(
         "sightings",
-        sa.Column("visit_id", sa.Integer, owner("visits"), primary_key=True),
+        sa.Column("visit_id", INT64, owner("visits"), primary_key=True),
         sa.Column("time", sa.Float, primary_key=True),
         sa.Column("score", sa.Float, nullable=False),
         sa.Column("covered", sa.Text, nullable=False),

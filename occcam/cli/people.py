@@ -1,4 +1,4 @@
-"""The gallery: list, rename and remove."""
+"""The gallery: list, rename, merge and remove; and corrections to the log."""
 
 from contextlib import suppress
 from typing import Annotated
@@ -15,6 +15,9 @@ app = typer.Typer()
 
 @app.command("list", rich_help_panel="People")
 def list_people(
+    leavers: Annotated[
+        bool, typer.Option("--all", help="Also the leavers, whose face was removed.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """List the enrolled people.
@@ -22,16 +25,19 @@ def list_people(
     Example: occcam list --json
     """
     from occcam.report.text import people_table
-    from occcam.store import Store
+    from occcam.store import open_store
 
-    with Store(paths.database()) as store:
-        people = sorted(store.people(), key=lambda person: names.key(person.name))
+    with open_store() as store:
+        people = store.everyone() if leavers else store.people()
+    people.sort(key=lambda person: names.key(person.name))
     if as_json:
         for person in people:
             output.json_line(person.as_json())
     elif people:
-        for line in people_table(people):
-            output.result(line)
+        header, *lines = people_table(people)
+        output.result(header)
+        for line, person in zip(lines, people, strict=True):
+            output.result(f"{line}  face removed" if person.retired else line)
     else:
         output.say("Nobody is enrolled yet. Start with `occcam enroll NAME`.")
 
@@ -45,22 +51,46 @@ def rename(
 
     Example: occcam rename Ada "Ada Lovelace"
     """
-    from occcam.store import Store
+    from occcam.store import open_store
 
-    with Store(paths.database()) as store:
+    with open_store() as store:
         old = store.person(old).name
         new = store.rename(old, new)
     output.result(f"Renamed {old} to {new}.")
-    if names.key(old) != names.key(new) and _is_owner(old):
-        from occcam.core import settings
+    _follow_owner(old, new, shared=store.shared)
 
-        settings.change(owner=new)  # or the screen would no longer lock
-        output.say(f"The `owner` in {paths.config_file()} is now {new}.")
+
+@app.command(rich_help_panel="People")
+def merge(
+    duplicate: Annotated[str, typer.Argument(help="The name that goes.")],
+    into: Annotated[str, typer.Argument(help="The name that stays, with its picture.")],
+    yes: Yes = False,
+) -> None:
+    """Make one person of two, with the visits of both.
+
+    Example: occcam merge "Ada L" "Ada Lovelace"
+    """
+    from occcam.report.text import counted
+    from occcam.store import corrections, log, open_store
+
+    with open_store() as store:
+        old, new = store.person(duplicate), store.person(into)
+        visits = counted(log.count_visits(store, log.Selection(person=old)), "visit")
+        if old != new:
+            output.confirm(
+                f"Give {old.name}'s {visits} to {new.name}, and erase the name?", yes=yes
+            )
+        corrections.merge(store, old, new)
+    output.result(f"Merged {old.name} and {visits} into {new.name}.")
+    _follow_owner(old.name, new.name, shared=store.shared)
 
 
 @app.command(rich_help_panel="People")
 def remove(
     name: Annotated[str, typer.Argument(help="The name, in any letter case.")],
+    keep_visits: Annotated[
+        bool, typer.Option("--keep-visits", help="Erase only the face, and keep the attendance.")
+    ] = False,
     yes: Yes = False,
 ) -> None:
     """Erase a person's picture, templates and visits, for good.
@@ -68,16 +98,63 @@ def remove(
     Example: occcam remove Ada
     """
     from occcam.report.text import counted
-    from occcam.store import Store, log
+    from occcam.store import log, open_store
 
-    with Store(paths.database()) as store:
+    with open_store() as store:
         person = store.person(name)
         visits = counted(log.count_visits(store, log.Selection(person=person)), "visit")
-        output.confirm(f"Erase {person.name}'s picture, templates and {visits}?", yes=yes)
-        store.remove(person)
-    output.result(f"Erased {person.name} and {visits}.")
+        what = f" and templates, and keep {visits}" if keep_visits else f", templates and {visits}"
+        output.confirm(f"Erase {person.name}'s picture{what}?", yes=yes)
+        store.remove(person, keep_visits=keep_visits)
+    kept = "'s face, and kept" if keep_visits else " and"
+    output.result(f"Erased {person.name}{kept} {visits}.")
+    if store.shared and paths.database().exists():
+        output.say(f"This machine's old {paths.database()} is untouched; see `occcam join`.")
     if _is_owner(person.name):
         output.say(f"{person.name} was the `owner`: `away` cannot fire until an owner is enrolled.")
+
+
+@app.command(rich_help_panel="The log")
+def correct(
+    number: Annotated[int, typer.Argument(metavar="VISIT", help="Its number in `occcam log`.")],
+    name: Annotated[str | None, typer.Option("--name", help="Whose visit it was.")] = None,
+    stranger: Annotated[bool, typer.Option("--stranger", help="Take its name away.")] = False,
+    delete: Annotated[bool, typer.Option("--delete", help="Erase it, for good.")] = False,
+    yes: Yes = False,
+) -> None:
+    """Give a visit a name, take its name away, or delete it.
+
+    Example: occcam correct 41 --name Ada
+    """
+    from occcam.core.times import local
+    from occcam.store import corrections, open_store
+
+    if (name is not None) + stranger + delete != 1:
+        raise typer.BadParameter("give one of --name, --stranger and --delete")
+    with open_store() as store:
+        visit = corrections.visit(store, number)
+        which = f"{number} ({visit.name or 'a stranger'}, {local(visit.start)}, {visit.station})"
+        if delete:
+            output.confirm(f"Erase visit {which}?", yes=yes)
+            corrections.delete_visit(store, visit)
+            output.result(f"Erased visit {which}.")
+        else:
+            person = None if name is None else store.person(name)
+            corrections.name_visit(store, visit, person)
+            output.result(f"Visit {which} is now {person.name if person else 'a stranger'}'s.")
+
+
+def _follow_owner(old: str, new: str, *, shared: bool) -> None:
+    """The `owner` setting must have the new name, or the screen would no longer lock."""
+    from occcam.core import settings
+
+    if names.key(old) == names.key(new):
+        return
+    if _is_owner(old):
+        settings.change(owner=new)
+        output.say(f"The `owner` in {paths.config_file()} is now {new}.")
+    if shared:
+        output.say(f"Another station whose `owner` is {old} needs the new name in its settings.")
 
 
 def _is_owner(name: str) -> bool:

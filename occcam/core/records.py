@@ -8,15 +8,23 @@ from occcam.core.times import iso
 
 WATCHING = "watching"
 STOPPED = "stopped"
+IN_USE = "in-use"
+ATTENDED = (WATCHING, IN_USE)
+"""The states in which occcam knows who is there: by the camera, or since they go on typing."""
 
 
 class Person(NamedTuple):
+    """Somebody enrolled. A replaced picture gives a new `enrolled`."""
+
     id: int
     name: str
     enrolled: float
+    retired: float | None = None
+    """When a leaver's face was erased. Their name and visits stay."""
 
     def as_json(self) -> dict[str, Any]:
-        return {"name": self.name, "enrolled": iso(self.enrolled)}
+        retired = {} if self.retired is None else {"retired": iso(self.retired)}
+        return {"name": self.name, "enrolled": iso(self.enrolled), **retired}
 
 
 class Sighting(NamedTuple):
@@ -40,6 +48,13 @@ class Visit(NamedTuple):
     start: float
     end: float
     sightings: tuple[Sighting, ...]
+    station: str = ""
+    corrected: bool = False
+    """Whether a user has set or taken away its name."""
+    recorded: bool = False
+    """Whether it was seen in a video file."""
+    uid: int = 0
+    """Its identity in every database and archive, where its number may be another's."""
 
     @property
     def name(self) -> str | None:
@@ -56,6 +71,9 @@ class Visit(NamedTuple):
             "name": self.name,
             "start": iso(self.start),
             "end": iso(self.end),
+            "station": self.station,
+            "corrected": self.corrected,
+            "recorded": self.recorded,
             "sightings": [sighting.as_json() for sighting in self.sightings],
         }
 
@@ -66,15 +84,18 @@ class Period(NamedTuple):
     state: str
     start: float
     end: float
+    station: str = ""
 
     def as_json(self) -> dict[str, Any]:
-        return {"state": self.state, "start": iso(self.start), "end": iso(self.end)}
+        state, start, end, station = self
+        return {"state": state, "start": iso(start), "end": iso(end), "station": station or None}
 
 
 class Withdrawal(NamedTuple):
     """A stranger's visit turned out to be part of a known person's."""
 
     number: int
+    uid: int = 0
 
 
 class Alert(NamedTuple):
@@ -84,7 +105,25 @@ class Alert(NamedTuple):
     time: float
     visit: int | None
     reason: str | None = None
+    station: str = ""
+    name: str | None = None
+    """That of the visit's person, when the alert is read from the log."""
+    uid: int = 0
+    """That of the visit."""
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "alert": self.kind,
+            "time": iso(self.time),
+            "visit": self.visit,
+            "name": self.name,
+            "reason": self.reason,
+            "station": self.station,
+        }
 
 
-Change: TypeAlias = Visit | Period | Withdrawal
-"""A visit or period replaces its earlier version. A visit's sightings are added to the old."""
+Change: TypeAlias = Visit | Period | Withdrawal | Alert
+"""A visit or period extends its earlier version. A visit's sightings are added to the old.
+
+`LogWriter` fills in `station`, `recorded` and `uid`.
+"""

@@ -4,35 +4,35 @@ import io
 import json
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import contextmanager
 from datetime import UTC, datetime
-from itertools import islice
 from pathlib import Path
 from typing import IO, Annotated, Literal, NamedTuple, TypeVar
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 from PIL import Image
 from pydantic import AwareDatetime, BaseModel, Field, FiniteFloat, ValidationError
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import select
 
 from occcam.core import names
 from occcam.core.errors import OcccamError
-from occcam.core.records import Period, Person, Sighting, Visit
-from occcam.store import log, schema
-from occcam.store.claims import Claims
+from occcam.core.records import Alert, Period, Person, Sighting, Visit
+from occcam.store import changes, log, schema
 from occcam.store.people import Store, read_people
 
-VERSION = 1
+VERSION = 2
 LONGEST_LINE = 2**20
 SIGHTINGS_A_LINE = 1000
 LARGEST_PICTURE = 16 * 2**20  # bytes, and also pixels
-_BATCH = 2000
 _DAMAGE = (BadZipFile, zlib.error, EOFError, OSError, KeyError, ValueError, RuntimeError)
 
 _Time = Annotated[
     AwareDatetime, Field(ge=datetime(1970, 1, 1, tzinfo=UTC), lt=datetime(9000, 1, 1, tzinfo=UTC))
 ]
-_Number = Annotated[int, Field(ge=1, lt=10**9)]
+_Number = Annotated[int, Field(ge=1, lt=10**15)]
+_Word = Annotated[str, Field(pattern="^[a-z-]{1,40}$")]
+_Text = Annotated[str, Field(pattern=r"^\P{Cc}{0,200}$")]
+_Uid = Annotated[str, Field(pattern="^[0-7]?[0-9a-f]{1,15}$")]
 
 
 class _Header(BaseModel):
@@ -43,7 +43,8 @@ class _Header(BaseModel):
 class _Person(BaseModel):
     name: str
     enrolled: _Time
-    picture: str
+    picture: str | None
+    retired: _Time | None = None
 
 
 class _Sighting(BaseModel):
@@ -52,7 +53,7 @@ class _Sighting(BaseModel):
     covered: Annotated[tuple[Literal["eyes", "nose", "mouth"], ...], Field(max_length=3)]
     mask: Annotated[
         tuple[Annotated[str, Field(pattern="^[01]{1,999}$")], ...],
-        Field(min_length=1, max_length=99),
+        Field(max_length=99),
     ]
 
 
@@ -61,13 +62,27 @@ class _Visit(BaseModel):
     name: str | None
     start: _Time
     end: _Time
-    sightings: Annotated[list[_Sighting], Field(min_length=1, fail_fast=True)]
+    sightings: Annotated[list[_Sighting], Field(fail_fast=True)]
+    station: _Text | None = None
+    corrected: bool = False
+    recorded: bool = False
+    uid: _Uid | None = None
 
 
 class _Period(BaseModel):
-    state: Annotated[str, Field(pattern="^[a-z-]{1,40}$")]
+    state: _Word
     start: _Time
     end: _Time
+    station: _Text | None = None
+
+
+class _Alert(BaseModel):
+    alert: _Word
+    time: _Time
+    visit: _Number | None
+    reason: _Text | None
+    station: _Text
+    uid: _Uid
 
 
 _Line = TypeVar("_Line", bound=BaseModel)
@@ -78,48 +93,37 @@ class Contents(NamedTuple):
     visits: int
 
 
-def export(store: Store, path: Path) -> Contents:
+class Entry(NamedTuple):
+    """A person in an archive. A leaver has no `picture`, which is the name of a member."""
+
+    name: str
+    enrolled: float
+    retired: float | None
+    picture: str | None
+
+
+def export(store: Store, path: Path, *, gallery_only: bool = False) -> Contents:
     """Write everything as it was at one moment. Templates are a cache, and stay behind."""
+    selection = log.Selection(until=0) if gallery_only else log.Selection()
     with store.reading() as connection, ZipFile(path, "w", ZIP_DEFLATED) as archive:
         archive.writestr("occcam.json", json.dumps({"format": "occcam", "version": VERSION}))
-        for person_id, jpeg in connection.execute(select(schema.pictures)):
-            archive.writestr(f"pictures/{person_id}.jpg", jpeg, ZIP_STORED)
-        people = read_people(connection)
-        numbers = log.visit_numbers(connection, log.Selection())
+        people = read_people(connection, leavers=not gallery_only)
+        for ids in log.batches([person.id for person in people], 100):
+            pictures = select(schema.pictures).where(schema.pictures.c.person_id.in_(ids))
+            for person_id, jpeg in connection.execute(pictures):
+                archive.writestr(f"pictures/{person_id}.jpg", jpeg, ZIP_STORED)
+        numbers = log.visit_numbers(connection, selection)
         visits = (v for batch in log.batches(numbers) for v in log.load_visits(connection, batch))
+        periods = log.read_periods(connection, selection.since, selection.until)
         _write(archive, "people.jsonl", map(_person_line, people))
         _write(archive, "visits.jsonl", (line for v in visits for line in _visit_lines(v)))
-        _write(archive, "periods.jsonl", map(Period.as_json, log.read_periods(connection)))
+        _write(archive, "periods.jsonl", map(Period.as_json, periods))
+        _write(archive, "alerts.jsonl", map(_alert_line, log.load_alerts(connection, selection)))
     return Contents(len(people), len(numbers))
 
 
-def restore(store: Store, path: Path) -> Contents:
-    """Fill an empty database from an archive: with all of it, or with nothing."""
-    check(path)
-    try:
-        with (
-            ZipFile(path) as archive,
-            closing(Claims(store.path)) as claims,
-            store.changing_gallery() as connection,
-        ):
-            if read_people(connection) or connection.scalar(select(schema.visits.c.id).limit(1)):
-                raise OcccamError(
-                    f"{store.path} already has people or visits, and import needs an empty "
-                    "database; stop the daemon, move that file away, and import again"
-                )
-            people = _restore_people(connection, archive)
-            visits = _restore_visits(connection, archive, people, claims)
-            periods = _read(archive, "periods.jsonl", _Period)
-            while lines := list(islice(periods, _BATCH)):
-                log.apply(connection, [Period(line.state, *_span(line)) for line in lines])
-    except _DAMAGE as error:
-        cause = error.args[-1] if error.args else "it is cut off"
-        raise OcccamError(f"{path} is damaged ({cause}); export it again") from None
-    return Contents(len(people), visits)
-
-
-def check(path: Path) -> None:
-    """Refuse a file that is no archive of a version we know."""
+def check(path: Path) -> int:
+    """Its version. Refuses a file that is no archive of a version we know."""
     try:
         with ZipFile(path) as archive:
             header = _Header.model_validate_json(_member(archive, "occcam.json").read(2**16))
@@ -131,57 +135,78 @@ def check(path: Path) -> None:
         ) from None
     if header.version > VERSION:
         raise OcccamError(f"{path} comes from a newer version of occcam; upgrade occcam")
+    return header.version
 
 
-def _restore_people(connection: Connection, archive: ZipFile) -> dict[str, Person]:
-    people: dict[str, Person] = {}
-    pictures: set[str] = set()
-    for line in _read(archive, "people.jsonl", _Person):
-        try:
-            name = names.clean(line.name)
-        except OcccamError:
-            raise ValueError(f"{line.name[:40]!a} is not a name") from None
-        key, enrolled = names.key(name), line.enrolled.timestamp()
-        if key in people or line.picture in pictures:
-            raise ValueError(f"{name} is in it twice")
-        pictures.add(line.picture)
-        row = {"name": name, "key": key, "enrolled": enrolled}
-        people[key] = Person(
-            connection.execute(insert(schema.people), row).lastrowid, name, enrolled
-        )
-        picture = {"person_id": people[key].id, "jpeg": _picture(archive, line.picture)}
-        connection.execute(insert(schema.pictures), picture)
-    return people
+class Reader:
+    """An open archive, read as records. Those that name no station get `station`."""
+
+    def __init__(self, archive: ZipFile, version: int, station: str) -> None:
+        self._archive, self._version, self._station = archive, version, station
+
+    def people(self) -> dict[str, Entry]:
+        """By the key of each name."""
+        people: dict[str, Entry] = {}
+        pictures: set[str | None] = set()
+        for line in _read(self._archive, "people.jsonl", _Person):
+            try:
+                name = names.clean(line.name)
+            except OcccamError:
+                raise ValueError(f"{line.name[:40]!a} is not a name") from None
+            if names.key(name) in people or (line.picture and line.picture in pictures):
+                raise ValueError(f"{name} is in it twice")
+            if (line.picture is None) == (line.retired is None):
+                raise ValueError(f"{name} must either have a picture or be retired")
+            pictures.add(line.picture)
+            retired = line.retired.timestamp() if line.retired else None
+            people[names.key(name)] = Entry(name, line.enrolled.timestamp(), retired, line.picture)
+        return people
+
+    def picture(self, entry: Entry) -> bytes | None:
+        return None if entry.picture is None else _picture(self._archive, entry.picture)
+
+    def visits(self, people: dict[str, Person]) -> Iterator[Visit]:
+        """A long visit comes in parts. `people` says whom the key of each name stands for."""
+        numbers: set[int] = set()
+        previous = None
+        for line in _read(self._archive, "visits.jsonl", _Visit):
+            if line.visit in numbers and previous != (line.visit, line.name, line.start):
+                raise ValueError(f"visit {line.visit} is in it twice")
+            numbers.add(line.visit)
+            previous = line.visit, line.name, line.start
+            person = None if line.name is None else people.get(names.key(line.name))
+            if line.name is not None and person is None:
+                raise ValueError(f"visit {line.visit} is of somebody who is not in it")
+            start, end = _span(line)
+            seen = (
+                Sighting(s.time.timestamp(), s.score, s.covered, s.mask) for s in line.sightings
+            )
+            uid = int(line.uid, 16) if line.uid else changes.derived_uid(line.visit, start)
+            yield Visit(
+                *(line.visit, person, start, end, tuple(seen)),
+                *(line.station or self._station, line.corrected, line.recorded, uid),
+            )
+
+    def periods(self) -> Iterator[Period]:
+        for line in _read(self._archive, "periods.jsonl", _Period):
+            yield Period(line.state, *_span(line), line.station or self._station)
+
+    def alerts(self) -> Iterator[Alert]:
+        for line in _read(self._archive, "alerts.jsonl", _Alert) if self._version > 1 else ():
+            time, uid = line.time.timestamp(), int(line.uid, 16)
+            yield Alert(line.alert, time, line.visit, line.reason, line.station, uid=uid)
 
 
-def _restore_visits(
-    connection: Connection, archive: ZipFile, people: dict[str, Person], claims: Claims
-) -> int:
-    numbers: set[int] = set()
-    batch: list[Visit] = []
-    weight = 0
-    previous = None
-    for line in _read(archive, "visits.jsonl", _Visit):
-        if line.visit in numbers and previous != (line.visit, line.name, line.start):
-            raise ValueError(f"visit {line.visit} is in it twice")
-        numbers.add(line.visit)
-        previous = line.visit, line.name, line.start
-        if not claims.claim(1, line.visit):
-            raise OcccamError("a running occcam is logging visits; stop it, and import again")
-        batch.append(_visit(line, people))
-        if (weight := weight + len(line.sightings)) >= _BATCH:
-            log.apply(connection, batch)
-            batch, weight = [], 0
-    log.apply(connection, batch)
-    return len(numbers)
-
-
-def _visit(line: _Visit, people: dict[str, Person]) -> Visit:
-    person = None if line.name is None else people.get(names.key(line.name))
-    if line.name is not None and person is None:
-        raise ValueError(f"visit {line.visit} is of somebody who is not in it")
-    sightings = (Sighting(s.time.timestamp(), s.score, s.covered, s.mask) for s in line.sightings)
-    return Visit(line.visit, person, *_span(line), tuple(sightings))
+@contextmanager
+def reading(path: Path, station: str) -> Iterator[Reader]:
+    """Whatever is wrong with the archive ends the block as one `OcccamError`."""
+    version = check(path)
+    try:
+        with ZipFile(path) as archive:
+            yield Reader(archive, version, station)
+    except _DAMAGE as error:
+        cause = error.args[-1] if error.args else "it is cut off"
+        raise OcccamError(f"{path} is damaged ({cause}); export it again") from None
 
 
 def _span(line: _Visit | _Period) -> tuple[float, float]:
@@ -229,9 +254,14 @@ def _write(archive: ZipFile, name: str, lines: Iterable[dict[str, object]]) -> N
 
 
 def _visit_lines(visit: Visit) -> Iterator[dict[str, object]]:
-    for first in range(0, len(visit.sightings), SIGHTINGS_A_LINE):
-        yield visit._replace(sightings=visit.sightings[first : first + SIGHTINGS_A_LINE]).as_json()
+    for first in range(0, len(visit.sightings) or 1, SIGHTINGS_A_LINE):
+        part = visit._replace(sightings=visit.sightings[first : first + SIGHTINGS_A_LINE])
+        yield {**part.as_json(), "uid": f"{visit.uid:x}"}
+
+
+def _alert_line(alert: Alert) -> dict[str, object]:
+    return {**alert.as_json(), "uid": f"{alert.uid:x}"}
 
 
 def _person_line(person: Person) -> dict[str, object]:
-    return {**person.as_json(), "picture": f"pictures/{person.id}.jpg"}
+    return {**person.as_json(), "picture": None if person.retired else f"pictures/{person.id}.jpg"}

@@ -5,25 +5,47 @@ The next transaction takes them in. Doing so twice is harmless, and the file hol
 
 import json
 import time
-from collections.abc import Collection, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from occcam.core.errors import OcccamError
 from occcam.core.files import write_private
-from occcam.core.records import Change, Period, Person, Sighting, Visit, Withdrawal
+from occcam.core.records import Alert, Change, Period, Person, Sighting, Visit, Withdrawal
+from occcam.store import disk
+
+_MEMBERS = {Visit: "visits", Period: "periods", Withdrawal: "withdrawals", Alert: "alerts"}
+_SLACK = 2**14  # bytes for the file's last block, and the folder in which it is drafted
 
 
-def leave(database: Path, changes: Collection[Change]) -> None:
-    content = {
-        "visits": [
-            change._replace(person=change.person and change.person._replace(name=""))
-            for change in changes
-            if isinstance(change, Visit)
-        ],
-        "periods": [change for change in changes if isinstance(change, Period)],
-        "withdrawals": [change.number for change in changes if isinstance(change, Withdrawal)],
-    }
-    write_private(Path(f"{database}-backlog-{time.time_ns()}"), json.dumps(content).encode())
+def encode(changes: Iterable[Change]) -> str:
+    """As JSON. A station's outbox holds the same."""
+    content = defaultdict(list)
+    for change in changes:
+        content[_MEMBERS[type(change)]].append(change)
+    return json.dumps(content)
+
+
+def decode(text: str | bytes) -> Iterator[Change]:
+    content = json.loads(text)
+    for number, person, start, end, sightings, *rest in content.get("visits", ()):
+        seen = tuple(Sighting(*sighting) for sighting in sightings)
+        yield Visit(number, person and Person(*person), start, end, seen, *rest)
+    yield from (Period(*fields) for fields in content.get("periods", ()))
+    yield from (Alert(*fields) for fields in content.get("alerts", ()))
+    for fields in content.get("withdrawals", ()):
+        yield Withdrawal(fields) if isinstance(fields, int) else Withdrawal(*fields)  # format 1
+
+
+def leave(database: Path, changes: Iterable[Change]) -> None:
+    content = encode(map(_nameless, changes)).encode()
+    path = Path(f"{database}-backlog-{time.time_ns()}")
+    try:
+        write_private(path, content)
+    except OcccamError:
+        disk.release_reserve(database, len(content) + _SLACK)
+        write_private(path, content)
 
 
 def files(database: Path) -> list[Path]:
@@ -33,19 +55,15 @@ def files(database: Path) -> list[Path]:
 def read(paths: Iterable[Path]) -> Iterator[Change]:
     for path in paths:
         with suppress(FileNotFoundError, ValueError):  # just taken in by another, or damaged
-            content = json.loads(path.read_bytes())
-            for number, person, start, end, sightings in content["visits"]:
-                seen = tuple(Sighting(*sighting) for sighting in sightings)
-                yield Visit(number, person and Person(*person), start, end, seen)
-            yield from (Period(*period) for period in content["periods"])
-            yield from map(Withdrawal, content["withdrawals"])
-
-
-def last_visit_number(database: Path) -> int:
-    changes = read(files(database))
-    return max((each.number for each in changes if not isinstance(each, Period)), default=0)
+            yield from decode(path.read_bytes())
 
 
 def discard(paths: Iterable[Path]) -> None:
     for path in paths:
         path.unlink(missing_ok=True)
+
+
+def _nameless(change: Change) -> Change:
+    if isinstance(change, Visit) and change.person:
+        return change._replace(person=change.person._replace(name=""))
+    return change

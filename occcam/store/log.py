@@ -1,49 +1,62 @@
-"""The log: visits with their sightings, and the periods in which the camera watched or not."""
+"""Reading the log: visits, alerts, and the periods in which a station watched or did not."""
 
 import math
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
-from typing import NamedTuple
+from itertools import groupby, pairwise
+from operator import itemgetter
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, delete, func, select, text
-from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy import ColumnElement, Connection, Table, func, select, true, union
 
-from occcam.core.records import (
-    STOPPED,
-    WATCHING,
-    Change,
-    Period,
-    Person,
-    Sighting,
-    Visit,
-    Withdrawal,
-)
-from occcam.store.database import Database
-from occcam.store.schema import people, periods, sightings, visits
+from occcam.core import names
+from occcam.core.errors import OcccamError
+from occcam.core.records import ATTENDED, STOPPED, Alert, Period, Person, Sighting, Visit
+from occcam.store.changes import apply
+from occcam.store.people import Store, read_people
+from occcam.store.retention import prune
+from occcam.store.schema import alerts, people, periods, sightings, visits
 
-_BATCH = 500
-_LAG = 60
+__all__ = ["apply", "prune"]
+
+_LAG = 60  # seconds for which a running daemon may not have written its period
 
 
 class Selection(NamedTuple):
-    """The visits that overlap a stretch of time, of one person or of everybody."""
+    """The visits that overlap a stretch of time: of one person or all, at one station or all."""
 
     since: float = -math.inf
     until: float = math.inf
     person: Person | None = None
+    station: str | None = None
 
     def where(self) -> ColumnElement[bool]:
-        overlaps = (visits.c.end >= self.since) & (visits.c.start < self.until)
-        return overlaps & (visits.c.person_id == self.person.id) if self.person else overlaps
+        return (visits.c.end >= self.since) & (visits.c.start < self.until) & self.who(visits)
+
+    def who(self, table: Table) -> ColumnElement[bool]:
+        person = visits.c.person_id == self.person.id if self.person else true()
+        return person & _at(table, self.station)
 
 
-def read_visits(database: Database, selection: Selection) -> Iterator[Visit]:
+class Span(NamedTuple):
+    """A watched part of a visit, during which the same parts of the face were covered."""
+
+    visit: int
+    name: str | None
+    station: str
+    start: float
+    end: float
+    covered: tuple[str, ...]
+    corrected: bool = False
+
+
+def read_visits(store: Store, selection: Selection) -> Iterator[Visit]:
     """Oldest first. No transaction stays open while a slow reader, such as a pager, takes them."""
-    with database.reading() as connection:
+    with store.reading() as connection:
         numbers = visit_numbers(connection, selection)
     for batch in batches(numbers):
-        with database.reading() as connection:
+        with store.reading() as connection:
             loaded = load_visits(connection, batch)
         yield from loaded
 
@@ -53,8 +66,8 @@ def visit_numbers(connection: Connection, selection: Selection) -> Sequence[int]
     return connection.scalars(query).all()
 
 
-def batches(numbers: Sequence[int]) -> Iterator[Sequence[int]]:
-    return (numbers[first : first + _BATCH] for first in range(0, len(numbers), _BATCH))
+def batches(numbers: Sequence[int], size: int = 2000) -> Iterator[Sequence[int]]:
+    return (numbers[first : first + size] for first in range(0, len(numbers), size))
 
 
 def load_visits(connection: Connection, numbers: Sequence[int]) -> list[Visit]:
@@ -65,128 +78,187 @@ def load_visits(connection: Connection, numbers: Sequence[int]) -> list[Visit]:
     ).all():
         seen[number].append(Sighting(time, score, tuple(covered.split()), tuple(mask.split())))
     rows = connection.execute(
-        select(visits, people.c.name, people.c.enrolled)
-        .outerjoin(people)
+        select(people.c.name, people.c.enrolled, people.c.retired, visits)
+        .select_from(visits.outerjoin(people))
         .where(visits.c.id.in_(numbers))
         .order_by(visits.c.start, visits.c.id)
     )
     return [
-        Visit(number, person and Person(person, name, enrolled), start, end, tuple(seen[number]))
-        for number, person, start, end, name, enrolled in rows
+        Visit(number, who and Person(who, name, at, left), start, end, tuple(seen[number]), *rest)
+        for name, at, left, number, who, start, end, *rest in rows.all()
     ]
 
 
-def count_visits(database: Database, selection: Selection) -> int:
-    return _count(database, selection.where())
+def read_spans(store: Store, selection: Selection) -> Iterator[Span]:
+    """The selected time of each sighting, less the moments that its station did not watch."""
+    since, until = selection.since, selection.until
+    with store.reading() as connection:
+        known = {person.id: person.name for person in read_people(connection, leavers=True)}
+        stays = connection.execute(select(visits).where(selection.where())).all()
+        if not stays:
+            return
+        chosen = select(visits.c.id).where(selection.where())
+        query = select(sightings.c.visit_id, sightings.c.time, sightings.c.covered)
+        rows = connection.execute(query.where(sightings.c.visit_id.in_(chosen))).all()
+        first, last = min(map(itemgetter(2), stays)), max(map(itemgetter(3), stays))
+        watched = _watched(read_periods(connection, first, last, selection.station))
+    parts = {covered: tuple(covered.split()) for covered in set(map(itemgetter(2), rows))}
+    seen = {
+        number: list(group) for number, group in groupby(sorted(map(tuple, rows)), itemgetter(0))
+    }
+    for number, person, start, end, station, corrected, recorded, _ in stays:
+        starts, ends = watched[station]
+        overlapping = slice(bisect_left(ends, start), bisect_right(starts, end))
+        pieces = list(zip(starts[overlapping], ends[overlapping], strict=True))
+        if recorded or not pieces:  # no camera's periods speak of it
+            pieces = [(start, end)]
+        looks = seen.get(number, [(number, start, "")])
+        edges = [start, *(look[1] for look in looks[1:]), end]
+        for look, (look_start, look_end) in zip(looks, pairwise(edges), strict=True):
+            for piece_start, piece_end in pieces:
+                begin, finish = max(look_start, piece_start, since), min(look_end, piece_end, until)
+                if begin <= finish:
+                    name = known.get(person)
+                    yield Span(number, name, station, begin, finish, parts[look[2]], corrected)
 
 
-def count_ended(database: Database, before: float) -> int:
-    return _count(database, visits.c.end < before)
+def _watched(spans: Iterable[Period]) -> dict[str, tuple[list[float], list[float]]]:
+    """By station, the starts and the ends of its unbroken stretches of watching."""
+    watched: dict[str, tuple[list[float], list[float]]] = defaultdict(lambda: ([], []))
+    for state, start, end, station in spans:
+        if state in ATTENDED:
+            starts, ends = watched[station]
+            if ends and start <= ends[-1]:
+                ends[-1] = max(ends[-1], end)
+            else:
+                starts.append(start)
+                ends.append(end)
+    return watched
 
 
-def _count(database: Database, condition: ColumnElement[bool]) -> int:
-    with database.reading() as connection:
+def read_alerts(store: Store, selection: Selection) -> list[Alert]:
+    """Oldest first. A person's alerts are those of their visits."""
+    with store.reading() as connection:
+        return list(load_alerts(connection, selection))
+
+
+def load_alerts(connection: Connection, selection: Selection) -> Iterator[Alert]:
+    columns = alerts.c["kind", "time", "visit_id", "reason", "station"]
+    rows = connection.execute(
+        select(*columns, people.c.name, alerts.c.uid)
+        .select_from(alerts.outerjoin(visits).outerjoin(people))
+        .where(alerts.c.time >= selection.since, alerts.c.time < selection.until)
+        .where(selection.who(alerts))
+        .order_by(alerts.c.time, alerts.c.kind, alerts.c.visit_id)
+    )
+    return map(Alert._make, rows)
+
+
+def count_visits(store: Store, selection: Selection) -> int:
+    return _count(store, selection.where())
+
+
+def count_ended(store: Store, before: float, station: str | None = None) -> int:
+    return _count(store, (visits.c.end < before) & _at(visits, station))
+
+
+def _count(store: Store, condition: ColumnElement[bool]) -> int:
+    with store.reading() as connection:
         return connection.scalar(select(func.count()).select_from(visits).where(condition)) or 0
 
 
-def last_visit_number(connection: Connection) -> int:
-    """The highest number ever stored, even if that visit has since been deleted."""
-    return connection.scalar(text("SELECT seq FROM sqlite_sequence WHERE name = 'visits'")) or 0
-
-
-def extent(database: Database) -> tuple[float, float] | None:
-    """The first and last moment that the log knows of."""
+def stations(store: Store, since: float = -math.inf, until: float = math.inf) -> list[str]:
+    """Those that logged anything in this time."""
     queries = (
-        select(visits.c.start).order_by(visits.c.end).limit(1),
-        select(func.max(visits.c.end)),
-        select(func.min(periods.c.start)),
-        select(func.max(periods.c.end)),
+        select(table.c.station).where(table.c.end >= since, table.c.start < until).distinct()
+        for table in (visits, periods)
     )
-    with database.reading() as connection:
-        times = [time for query in queries if (time := connection.scalar(query)) is not None]
+    with store.reading() as connection:
+        return sorted(connection.scalars(union(*queries)), key=names.key)
+
+
+def station(store: Store, typed: str) -> str:
+    """The station that a user means, in any letter case."""
+    with store.reading() as connection:
+        query = select(periods.c.station).where(_at(periods, typed))
+        if connection.scalar(query.order_by(periods.c.end.desc()).limit(1)) is not None:
+            return typed
+    known = dict.fromkeys([*stations(store), store.station])
+    for name in sorted(known, key=lambda name: name != typed):
+        if names.key(name) == names.key(typed):
+            return name
+    raise OcccamError(f"the log has no station {typed[:70]!r}; it has {', '.join(known)}")
+
+
+def extent(store: Store, station: str | None = None) -> tuple[float, float] | None:
+    """The first and last moment that the log knows of."""
+    ends: list[tuple[Table, Any, Any]] = [
+        (visits, visits.c.start, visits.c.end),
+        (visits, visits.c.end, visits.c.end.desc()),
+        (periods, periods.c.start, periods.c.start),
+        (periods, periods.c.end, periods.c.end.desc()),
+    ]
+    with store.reading() as connection:
+        found = [
+            connection.scalar(select(column).where(_at(table, station)).order_by(order).limit(1))
+            for table, column, order in ends
+        ]
+    times = [time for time in found if time is not None]
     return (min(times), max(times)) if times else None
 
 
 def read_periods(
-    connection: Connection, since: float = -math.inf, until: float = math.inf
+    connection: Connection,
+    since: float = -math.inf,
+    until: float = math.inf,
+    station: str | None = None,
 ) -> list[Period]:
-    query = select(periods.c.state, periods.c.start, periods.c.end).order_by(periods.c.start)
-    rows = connection.execute(query.where(periods.c.end > since, periods.c.start < until))
-    return [Period(*row) for row in rows]
+    """Oldest first."""
+    query = select(*periods.c["state", "start", "end", "station"]).order_by(periods.c.start)
+    overlaps = (periods.c.end > since) & (periods.c.start < until) & _at(periods, station)
+    return list(map(Period._make, connection.execute(query.where(overlaps)).all()))
 
 
-def unwatched(database: Database, since: float, until: float) -> list[Period]:
-    """When nothing watched, and why. Where no process left a record, none was running."""
+def unwatched(store: Store, since: float, until: float, station: str | None = None) -> list[Period]:
+    """When this station did not watch, or else none did, and why.
+
+    Where no process left a record, none was running.
+    """
     if since >= until:
         return []
+    with store.reading() as connection:
+        recorded = read_periods(connection, since, until, station)
     edges: dict[float, list[tuple[str, int]]] = defaultdict(list, {since: [], until: []})
-    with database.reading() as connection:
-        for state, start, end in read_periods(connection, since, until):
-            edges[max(start, since)].append((state, 1))
-            edges[min(end, until)].append((state, -1))
+    for state, start, end, _ in recorded:
+        edges[max(start, since)].append((state, 1))
+        edges[min(end, until)].append((state, -1))
+    if station is None:
+        concerned = {period.station for period in recorded} or {store.station}
+        station = concerned.pop() if len(concerned) == 1 else ""
 
     gaps: list[Period] = []
-    running: dict[str, int] = defaultdict(int)  # periods overlap when a file runs beside the daemon
+    running: dict[str, int] = defaultdict(int)
     for start, end in pairwise(sorted(edges)):
         for state, step in edges[start]:
             running[state] += step
-        if running[WATCHING]:
+        if any(running[state] for state in ATTENDED):
             continue
         state = next((state for state, count in running.items() if count), STOPPED)
         if gaps and (gaps[-1].state, gaps[-1].end) == (state, start):
             start = gaps.pop().start
-        gaps.append(Period(state, start, end))
+        gaps.append(Period(state, start, end, station))
     return gaps
 
 
-def unwatched_so_far(database: Database, since: float, until: float, now: float) -> list[Period]:
+def unwatched_so_far(
+    store: Store, since: float, until: float, now: float, station: str | None = None
+) -> list[Period]:
     """As `unwatched`, leaving out the future and the moments that a daemon has yet to write."""
-    _, last = extent(database) or (0, 0)
-    return unwatched(database, since, min(until, now if now > last + _LAG else last))
+    query = select(periods.c.end).where(_at(periods, station), periods.c.start <= now)
+    with store.reading() as connection:
+        last = connection.scalar(query.order_by(periods.c.end.desc()).limit(1)) or 0
+    return unwatched(store, since, min(until, now, now if now > last + _LAG else last), station)
 
 
-def prune(connection: Connection, before: float) -> int:
-    """Delete the visits that ended before this time, and the periods that no visit needs."""
-    count = connection.execute(delete(visits).where(visits.c.end < before)).rowcount
-    oldest = connection.scalar(select(func.min(visits.c.start)).where(visits.c.start < before))
-    connection.execute(
-        delete(periods).where(periods.c.end < (before if oldest is None else oldest))
-    )
-    return count
-
-
-def apply(connection: Connection, changes: Iterable[Change]) -> None:
-    """Write the changes. Visits of people who have meanwhile been removed are left out."""
-    changes = list(changes)
-    if spans := [change._asdict() for change in changes if isinstance(change, Period)]:
-        connection.execute(insert(periods).prefix_with("OR REPLACE"), spans)
-    if stays := [change for change in changes if isinstance(change, Visit)]:
-        _put_visits(connection, stays)
-    for change in changes:
-        if isinstance(change, Withdrawal):
-            connection.execute(delete(visits).where(visits.c.id == change.number))
-
-
-_NEW_VISIT = insert(visits)
-_PUT_VISIT = _NEW_VISIT.on_conflict_do_update(
-    index_elements=["id"],
-    set_={name: _NEW_VISIT.excluded[name] for name in ("person_id", "start", "end")},
-)
-
-
-def _put_visits(connection: Connection, stays: list[Visit]) -> None:
-    named = {visit.person.id for visit in stays if visit.person}
-    enrolled = set(connection.scalars(select(people.c.id).where(people.c.id.in_(named))))
-    rows, seen = [], []
-    for number, person, start, end, new_sightings in stays:
-        if person and person.id not in enrolled:
-            continue
-        rows.append({"id": number, "person_id": person and person.id, "start": start, "end": end})
-        seen += [
-            (number, time, score, " ".join(covered), " ".join(mask))
-            for time, score, covered, mask in new_sightings
-        ]
-    if rows:
-        connection.execute(_PUT_VISIT, rows)
-    if seen:
-        connection.exec_driver_sql("INSERT OR REPLACE INTO sightings VALUES (?, ?, ?, ?, ?)", seen)
+def _at(table: Table, station: str | None) -> ColumnElement[bool]:
+    return true() if station is None else table.c.station == station

@@ -1,6 +1,7 @@
 """Writing the log from a loop that must never wait for the disk."""
 
 import logging
+import secrets
 import threading
 import time
 from collections.abc import Iterable
@@ -8,37 +9,37 @@ from contextlib import suppress
 from typing import Self
 
 from occcam.core.errors import OcccamError
-from occcam.core.records import Change, Period, Visit
+from occcam.core.records import Alert, Change, Period, Visit, Withdrawal
 from occcam.core.times import DAY
-from occcam.store import backlog, log
-from occcam.store.claims import Claims
-from occcam.store.database import PATIENCE, Database
+from occcam.store import backlog, changes, numbers
+from occcam.store.database import PATIENCE
+from occcam.store.people import Store
 
 logger = logging.getLogger(__name__)
 
-_RETRY_SECONDS = 0.25
-_PRUNE_SECONDS = 3600
+# All in seconds.
+_FIRST_RETRY, _LONGEST_RETRY = 0.25, 2.0
+_CHECKPOINT = 30.0  # the most that the file lacks if it is copied away without its journal
+_EXPIRE, _EXPIRE_RETRY = 3600.0, 60.0
+_NOTABLE_DOUBT = 7 * DAY
 
 
 class LogWriter:
     """Takes changes at once, and writes them on its own thread as soon as the database allows.
 
-    With `retention_days` it also deletes older visits, at the start and then every hour.
-    Close it before the database.
+    With `retention_days` it also deletes older visits, at the start and then every hour. What a
+    `recording` shows is never logged in the future, nor as watching. Close it before the store.
     """
 
-    def __init__(self, database: Database, *, retention_days: float | None = None) -> None:
-        self._database = database
-        self._retention_days = retention_days
-        try:
-            self._claims = Claims(database.path)
-        except OSError as error:
-            raise OcccamError(f"cannot write {error.filename}: {error.strerror}") from None
+    def __init__(
+        self, store: Store, *, retention_days: float | None = None, recording: bool = False
+    ) -> None:
+        self._store, self._retention_days, self._recording = store, retention_days, recording
+        self._uid_base = secrets.randbits(62)
         self._number = 0
-        self._number = self._last_number()
         self._waiting: dict[object, Change] = {}
         self._changed = threading.Condition()
-        self._closing = False
+        self._closing = self._doubt_told = False
         self._thread = threading.Thread(target=self._work, name="log", daemon=True)
         self._thread.start()
 
@@ -49,19 +50,19 @@ class LogWriter:
         self.close()
 
     def next_visit(self) -> int:
-        """The number for a new visit, which no other writer can get. Needs no write lock."""
-        number = self._last_number() + 1
-        # Its holder may have stored it and ended between our look and our claim.
-        while not self._claims.claim(number) or number <= self._last_number():
-            number += 1
-        self._number = number
-        return number
+        """The number for a new visit, which no other writer gets. It needs no write lock."""
+        last = self._number
+        with suppress(OcccamError), self._store.reading(patience=0.05) as connection:
+            last = max(last, changes.last_number(connection))
+        self._number = numbers.claim(self._store.path, last + 1)
+        return self._number
 
-    def write(self, changes: Iterable[Change]) -> None:
+    def write(self, new: Iterable[Change]) -> None:
         with self._changed:
-            for change in changes:
-                _merge(self._waiting, change)
-                self._changed.notify()
+            for change in new:
+                if not (self._recording and isinstance(change, Period)):
+                    _merge(self._waiting, self._stamped(change))
+                    self._changed.notify()
 
     def close(self, timeout: float = PATIENCE) -> None:
         """Wait this long for the last changes to be written, then leave them as a backlog."""
@@ -73,66 +74,85 @@ class LogWriter:
             unwritten, self._waiting = self._waiting.values(), {}
         if unwritten:
             try:
-                backlog.leave(self._database.path, unwritten)
+                backlog.leave(self._store.path, unwritten)
             except OcccamError:
                 raise OcccamError(
-                    f"the newest part of the log is lost; free some space for {self._database.path}"
+                    f"the newest part of the log is lost; free some space for {self._store.path}"
                 ) from None
 
-    def _last_number(self) -> int:
-        number = max(self._number, backlog.last_visit_number(self._database.path))
-        with suppress(OcccamError), self._database.reading(patience=0.05) as connection:
-            return max(number, log.last_visit_number(connection))
-        return number
+    def _stamped(self, change: Change) -> Change:
+        station, base = self._store.station, self._uid_base
+        if isinstance(change, Period):
+            return change._replace(station=station)
+        if isinstance(change, Withdrawal):
+            return change._replace(uid=base + change.number)
+        latest = time.time() if self._recording else float("inf")
+        if isinstance(change, Alert):
+            uid = base + change.visit if change.visit else 0
+            return change._replace(time=min(change.time, latest), station=station, uid=uid)
+        if change.end > latest:
+            seen = tuple(each._replace(time=min(each.time, latest)) for each in change.sightings)
+            change = change._replace(start=min(change.start, latest), end=latest, sightings=seen)
+        return change._replace(station=station, recorded=self._recording, uid=base + change.number)
 
     def _work(self) -> None:
-        prune_at = time.monotonic()
+        expire_at = checkpoint_at = time.monotonic()
         while True:
-            if self._retention_days is not None and time.monotonic() >= prune_at:
-                done = self._prune(time.time() - self._retention_days * DAY)
-                prune_at = time.monotonic() + (_PRUNE_SECONDS if done else _PRUNE_SECONDS / 60)
+            if time.monotonic() >= expire_at:
+                expire_at = time.monotonic() + (_EXPIRE if self._expire() else _EXPIRE_RETRY)
             with self._changed:
-                self._changed.wait_for(lambda: self._waiting or self._closing, _PRUNE_SECONDS / 60)
+                self._changed.wait_for(lambda: self._waiting or self._closing, _EXPIRE_RETRY)
                 if self._closing and not self._waiting:
-                    break
-            self._flush()
-        self._claims.close()
+                    return
+            if self._flush() and time.monotonic() >= checkpoint_at:
+                self._store.file.checkpoint()
+                checkpoint_at = time.monotonic() + _CHECKPOINT
 
-    def _flush(self) -> None:
-        """Write what is waiting, however many tries that takes."""
-        delayed = False
+    def _flush(self) -> bool:
+        """Write what is waiting, however many tries that takes. False if nothing was."""
+        retry = 0.0
         while batch := self._waiting.copy():
             try:
-                with self._database.writing(patience=1, flush=False) as connection:
-                    log.apply(connection, batch.values())
+                with self._store.writing(patience=1, flush=False) as connection:
+                    self._store.record(connection, batch.values())
             except OcccamError as error:
-                if not delayed:
+                if not retry:
                     logger.warning("the log is delayed: %s", error)
-                delayed = True
-                time.sleep(_RETRY_SECONDS)
+                retry = min(2 * retry or _FIRST_RETRY, _LONGEST_RETRY)
+                time.sleep(retry)
                 continue
             with self._changed:
                 self._waiting = {
                     row: each for row, each in self._waiting.items() if each is not batch.get(row)
                 }
-            if delayed:
+            if retry:
                 logger.info("the log is up to date again")
-            return
+            return True
+        return False
 
-    def _prune(self, before: float) -> bool:
+    def _expire(self) -> bool:
         try:
-            with self._database.writing(patience=_RETRY_SECONDS) as connection:
-                log.prune(connection, before)
-            self._database.empty_journal(_RETRY_SECONDS)
+            doubt = self._store.expire(self._retention_days)
         except OcccamError:
             return False
+        if self._retention_days and doubt > _NOTABLE_DOUBT and not self._doubt_told:
+            self._doubt_told = True
+            logger.warning(
+                "the clock has leapt %.0f days, so old visits are kept that much longer for now; "
+                "if it is right, `occcam prune --before %.0fd` erases them at once",
+                *(doubt / DAY, self._retention_days),
+            )
         return True
 
 
 def _merge(waiting: dict[object, Change], change: Change) -> None:
     """Keep one entry a row, so that a long delay costs little memory."""
-    row = (change.state, change.start) if isinstance(change, Period) else change.number
-    if isinstance(change, Visit) and isinstance(earlier := waiting.get(row), Visit):
-        sightings = dict.fromkeys(earlier.sightings + change.sightings)
-        change = change._replace(sightings=tuple(sightings))
+    row: object = change
+    if isinstance(change, Period):
+        row = change.state, change.start
+    elif isinstance(change, Visit):
+        row = change.number
+        if isinstance(earlier := waiting.get(row), Visit):
+            sightings = dict.fromkeys(earlier.sightings + change.sightings)
+            change = change._replace(sightings=tuple(sightings))
     waiting[row] = change

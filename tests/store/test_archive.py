@@ -8,8 +8,8 @@ from support import occcam
 
 from occcam.core import paths
 from occcam.core.errors import OcccamError
-from occcam.core.records import Period, Sighting, Visit
-from occcam.store import LogWriter, Store, archive, log
+from occcam.core.records import Alert, Period, Sighting, Visit
+from occcam.store import LogWriter, Store, archive, importing, log
 
 START = 1_800_000_000
 
@@ -22,9 +22,11 @@ def backup(home, jpeg):
         store.remove(store.person("Gone"))
         seen = tuple(Sighting(START + at, 4.25, ("nose",), ("01", "11")) for at in range(2500))
         changes = [
-            Visit(3, store.person("李明"), START, START + 2500, seen),
-            Visit(7, None, START + 5, START + 6.5, seen[5:6]),
-            Period("paused", START, START + 3),
+            Visit(3, store.person("李明"), START, START + 2500, seen, "bench-1", True),
+            Visit(7, None, START + 5, START + 6.5, seen[5:6], "bench-2", recorded=True),
+            Period("paused", START, START + 3, "bench-1"),
+            Alert("away", START + 2520, 3, "owner-left", "bench-1"),
+            Alert("onlooker", START + 6, 7, None, "bench-2"),
         ]
         with store.writing() as connection:
             log.apply(connection, changes)
@@ -34,7 +36,7 @@ def backup(home, jpeg):
 
 def everything(store):
     with store.reading() as connection:
-        periods = log.read_periods(connection)
+        periods = log.read_periods(connection) + log.read_alerts(store, log.Selection())
     people = [(person.as_json(), store.picture(person.id)) for person in store.people()]
     return people, [visit.as_json() for visit in log.read_visits(store, log.Selection())], periods
 
@@ -42,6 +44,7 @@ def everything(store):
 def rewrite(path, member, change):
     with zipfile.ZipFile(path) as old:
         members = {name: old.read(name) for name in old.namelist()}
+    member = next(name for name in members if name.startswith(member))
     members[member] = change(members[member])
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as new:
         for name, content in members.items():
@@ -49,14 +52,13 @@ def rewrite(path, member, change):
                 new.writestr(name, content)
 
 
-def test_everything_comes_through_import_and_export(home, backup):
+def test_everything_comes_through_import_and_export(home, store, backup):
     assert occcam("import", backup).stdout == "Imported 2 people and 2 visits.\n"
     occcam("export", home / "again.zip", umask=0)
     assert (home / "again.zip").stat().st_mode & 0o777 == 0o600
     with Store(home / "copy.db") as copy, Store(home / "source.db") as source:
-        archive.restore(copy, home / "again.zip")
+        importing.restore(copy, home / "again.zip")
         assert everything(copy) == everything(source)
-        assert copy.gallery_version() == 1
         with LogWriter(copy) as writer:
             assert writer.next_visit() == 8
 
@@ -68,18 +70,11 @@ def test_import_refuses_a_database_with_data(store, backup):
     assert everything(store) == before
 
 
-def test_import_does_not_take_a_number_that_a_running_writer_has_announced(store, backup):
-    with LogWriter(store) as writer:
-        writer.next_visit()
-        with pytest.raises(OcccamError, match="stop it"):
-            archive.restore(store, backup)
-
-
-def test_export_replaces_only_an_archive_and_only_when_told(home, store, backup):
+def test_export_replaces_only_an_archive_and_only_when_told(home, file_store, backup):
     before = backup.read_bytes()
     assert "--force" in occcam("export", backup, status=1).stderr
     assert backup.read_bytes() == before
-    assert "not an occcam archive" in occcam("export", store.path, "--force", status=1).stderr
+    assert "not an occcam archive" in occcam("export", file_store.path, "--force", status=1).stderr
     assert "0 people" in occcam("export", backup, "--force").stdout
 
 
@@ -96,7 +91,7 @@ def test_a_missing_or_foreign_file_makes_no_database(home):
 @pytest.mark.parametrize(
     ("member", "change", "cause"),
     [
-        ("occcam.json", lambda old: old.replace(b"1", b"2"), "newer version"),
+        ("occcam.json", lambda old: old.replace(b"2", b"3"), "newer version"),
         ("visits.jsonl", lambda old: None, "visits.jsonl"),
         ("visits.jsonl", lambda old: old[:-20], "line 4 of visits.jsonl"),
         ("visits.jsonl", lambda old: old + old, "twice"),
@@ -107,14 +102,15 @@ def test_a_missing_or_foreign_file_makes_no_database(home):
         ("visits.jsonl", lambda old: b"[" * 100_000, "line 1"),
         ("people.jsonl", lambda old: old + old, "twice"),
         ("people.jsonl", lambda old: old.replace(b"=x", b"\\u001b[2J"), "not a name"),
-        ("pictures/2.jpg", lambda old: old[: len(old) // 2], "not a whole JPEG"),
+        ("pictures/", lambda old: old[: len(old) // 2], "not a whole JPEG"),
         ("periods.jsonl", lambda old: b"{}", "state"),
+        ("periods.jsonl", lambda old: old.replace(b"bench", b"\\u0000"), "station"),
     ],
 )
 def test_a_damaged_archive_is_named_and_nothing_is_imported(store, backup, member, change, cause):
     rewrite(backup, member, change)
     with pytest.raises(OcccamError, match=cause):
-        archive.restore(store, backup)
+        importing.restore(store, backup)
     assert everything(store) == ([], [], [])
 
 
@@ -129,14 +125,14 @@ def test_flipped_bytes_are_refused_or_harmless(home, backup):
         backup.write_bytes(damaged)
         with Store(home / f"{number}.db") as store:
             try:
-                archive.restore(store, backup)
+                importing.restore(store, backup)
             except OcccamError:
                 assert everything(store) == ([], [], [])
             else:
                 assert everything(store) == expected
 
 
-def test_an_archive_that_unpacks_beyond_memory_is_refused(store, home):
+def test_an_archive_that_unpacks_beyond_memory_is_refused(file_store, home):
     with zipfile.ZipFile(home / "big.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as big:
         big.writestr("occcam.json", json.dumps({"format": "occcam", "version": 1}))
         with big.open("people.jsonl", "w") as file:

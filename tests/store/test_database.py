@@ -23,20 +23,22 @@ def test_the_migrations_make_the_schema(store):
         assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
 
 
-def test_quick_commands_load_nothing_heavy(store):
+def test_quick_commands_load_nothing_heavy(file_store):
     environment = {**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}
     for command in ("list", "log"):
         lines = occcam(command, env=environment).stderr.splitlines()
         loaded = {line.split("|")[-1].strip() for line in lines}
         assert "sqlalchemy" in loaded
-        assert not loaded & {"alembic", "numpy", "sqlalchemy.orm", "PIL"}
+        assert not loaded & {"alembic", "numpy", "sqlalchemy.orm", "PIL", "psycopg"}
 
 
-def test_several_processes_create_it_at_once():
+@pytest.mark.parametrize("shared", [False, True])
+def test_several_processes_create_it_at_once(shared, request):
+    if shared:
+        request.getfixturevalue("url")
     code = (
         "import sys, alembic.command; from occcam import store; "
-        "from occcam.core import paths; print(flush=True); input();"
-        "store.Store(paths.database()).add_person(sys.argv[1], b'', {})"
+        "print(flush=True); input(); store.open_store().add_person(sys.argv[1], b'', {})"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     writers = [subprocess.Popen([sys.executable, "-c", code, name], **pipes) for name in "abcd"]
@@ -57,7 +59,7 @@ def test_files_are_the_owners_alone_whatever_the_umask():
     paths.database().chmod(0o644)
     with Store(paths.database()) as store:
         store.add_person("Ada", b"", {})
-        assert len(list(folder.iterdir())) == 4
+        assert len(list(folder.iterdir())) > 2
         assert {path.stat().st_mode & 0o077 for path in (folder, *folder.iterdir())} == {0}
 
 

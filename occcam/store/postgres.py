@@ -1,0 +1,158 @@
+"""A PostgreSQL server: its URL, a safe connection to it, and its faults in plain words."""
+
+import ipaddress
+import os
+import ssl
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+from sqlalchemy import URL, Connection, create_engine, inspect
+from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
+
+from occcam.core.errors import OcccamError
+from occcam.store import database, schema
+from occcam.store.database import PATIENCE, Database
+
+# Notice within seconds that the server or the way to it has gone; see libpq's parameters.
+_TIMEOUTS = {
+    "connect_timeout": "5",
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+    "keepalives_count": "2",
+    "tcp_user_timeout": "20000",
+}
+_UPGRADE_LOCK = 0x0CCCA3
+
+
+class Server(Database):
+    """Connects at its first transaction, and again whenever the connection was lost."""
+
+    def __init__(self, url: URL, station: str) -> None:
+        self.label = label(url)
+        self._station = station
+        self._secrets = [*filter(None, [url.password]), *url.normalized_query.get("password", ())]
+        self._upgraded = False
+        defaults = {**_TIMEOUTS, **_encryption(url), "application_name": "occcam"}
+        url = url.set(drivername="postgresql+psycopg", query={**defaults, **url.query})
+        try:
+            self._engine = create_engine(
+                url,
+                isolation_level="AUTOCOMMIT",  # transactions begin where we say
+                connect_args={"client_encoding": "utf8", "prepare_threshold": None},
+                pool_size=1,
+                use_native_hstore=False,
+            )
+        except ImportError:
+            raise OcccamError(
+                "a shared database needs the extra `postgres`; "
+                "run `./install postgres` in the clone"
+            ) from None
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    def reading(self, patience: float = PATIENCE) -> AbstractContextManager[Connection]:
+        return self._transaction("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", patience)
+
+    def writing(
+        self, patience: float = PATIENCE, *, flush: bool = True
+    ) -> AbstractContextManager[Connection]:
+        # A station that is suspended halfway must not keep its locks. Every commit is flushed,
+        # since a station deletes from its outbox what the server has acknowledged.
+        timeout = "SET LOCAL idle_in_transaction_session_timeout = '60s'"
+        return self._transaction(f"BEGIN; {timeout}", patience)
+
+    def erasing(self, patience: float = PATIENCE) -> AbstractContextManager[Connection]:
+        return self.writing(patience)
+
+    def gallery_version(self) -> int:
+        with self._connect() as connection:
+            return int(connection.exec_driver_sql("SELECT version FROM gallery").scalar_one())
+
+    def scrub(self, *, quick: bool = False) -> None:
+        """Rewrite the tables of names and faces. The server's own log and backups keep theirs."""
+        if not quick:
+            with self._connect() as connection:
+                connection.exec_driver_sql(f"SET lock_timeout = {PATIENCE * 1000:.0f}")
+                connection.exec_driver_sql("VACUUM FULL people, pictures, templates")
+
+    def check(self) -> str:
+        with self.reading() as connection:
+            query = "SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()"
+            return "encrypted" if connection.exec_driver_sql(query).scalar() else "not encrypted"
+
+    @contextmanager
+    def _transaction(self, begin: str, patience: float) -> Iterator[Connection]:
+        with self._connect() as connection:
+            connection.exec_driver_sql(f"{begin}; SET LOCAL lock_timeout = {patience * 1000:.0f}")
+            yield connection
+            connection.exec_driver_sql("COMMIT")
+
+    @contextmanager
+    def _connect(self) -> Iterator[Connection]:
+        try:
+            with self._engine.connect() as connection:
+                if not self._upgraded:
+                    self._upgrade(connection)
+                    self._upgraded = True
+                yield connection
+        except DBAPIError as error:
+            self._upgraded = False  # the server may come back with another database
+            raise self._fault(error) from None
+
+    def _upgrade(self, connection: Connection) -> None:
+        if self._revision(connection) != schema.REVISION:
+            connection.exec_driver_sql(f"BEGIN; SELECT pg_advisory_xact_lock({_UPGRADE_LOCK})")
+            database.migrate(connection, self._revision(connection), self.label, self._station)
+            connection.exec_driver_sql("COMMIT")
+
+    def _revision(self, connection: Connection) -> str | None:
+        ours = {"alembic_version", *schema.metadata.tables}
+        tables = ours.intersection(inspect(connection).get_table_names())
+        if (current := database.revision(connection, tables)) == "":
+            raise OcccamError(f"{self.label} is not an occcam database; create one of its own")
+        return current
+
+    def _fault(self, error: DBAPIError) -> OcccamError:
+        # Only the first line, since the later ones may quote a row, and with it a name.
+        cause = " ".join(str(error.orig).partition("\n")[0].split()).rpartition("failed: ")[2]
+        for secret in self._secrets:
+            cause = cause.replace(secret, "***")
+        if "certificate" in cause or "SSL" in cause:
+            advice = "give the server a certificate for its name, and `sslrootcert=` in the URL"
+        elif isinstance(error, OperationalError | InterfaceError):
+            advice = "check the server, and `database` in the settings"
+        else:
+            advice = "check that the role owns the database, and try again"
+        return OcccamError(f"cannot use {self.label} ({cause}); {advice}")
+
+
+def label(url: URL) -> str:
+    """The URL with no user, password or options."""
+    return str(URL.create("postgresql", host=url.host, port=url.port, database=url.database))
+
+
+def _encryption(url: URL) -> dict[str, str]:
+    """libpq's own default is to encrypt where it can, and to verify nothing."""
+    options = url.normalized_query
+    hosts = [
+        *(options.get("host") or [url.host or os.environ.get("PGHOST", "")]),
+        *(options.get("hostaddr") or [os.environ.get("PGHOSTADDR", "")]),
+    ]
+    by_service = "service" in options or "PGSERVICE" in os.environ
+    if not by_service and all(map(_is_local, ",".join(hosts).split(","))):
+        return {}
+    (mode, *_) = options.get("sslmode", ["verify-full"])
+    own_roots = "PGSSLROOTCERT" in os.environ or (Path.home() / ".postgresql/root.crt").exists()
+    if mode != "verify-full" or own_roots:
+        return {"sslmode": mode}
+    # The OpenSSL in psycopg's wheel does not know where this system keeps its authorities.
+    return {"sslmode": mode, "sslrootcert": ssl.get_default_verify_paths().cafile or "system"}
+
+
+def _is_local(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host in ("", "localhost") or host.startswith("/")

@@ -1,0 +1,145 @@
+"""The two ways into a shared database: straight to the server, or through a station's cache."""
+
+import logging
+import threading
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from sqlalchemy import Connection, func, select
+
+from occcam.core import names
+from occcam.core.errors import OcccamError
+from occcam.core.records import Change, Person
+from occcam.store import replication, retention, schema
+from occcam.store.people import Store
+from occcam.store.postgres import Server
+from occcam.store.sqlite import File
+
+logger = logging.getLogger(__name__)
+
+# All in seconds.
+INTERVAL = 2.0
+"""From one exchange with the server to the next."""
+_FIRST_WAIT, _FIRST_WAIT_IF_EMPTY, _LAST_WAIT = 2.0, 8.0, 1.5
+
+
+class _Outbox(Store):
+    """A station's cache as a file: a copy of the gallery, and the log that is still to be sent."""
+
+    def __init__(self, path: Path, station: str) -> None:
+        super().__init__(File(path, station, own_host=True), station)
+
+    def record(self, connection: Connection, new: Iterable[Change]) -> None:
+        replication.post(connection, new)
+
+    def unsent(self) -> int:
+        with self.reading() as connection:
+            return connection.scalar(select(func.count()).select_from(schema.outbox)) or 0
+
+
+class Shared(Store):
+    """The server itself, for commands. They also do the cache's errands, as no daemon may run."""
+
+    def __init__(self, server: Server, cache: Path, station: str) -> None:
+        super().__init__(server, station)
+        self._cache = cache
+        self._opened_at = server.gallery_version()
+        if cache.exists():
+            with suppress(OcccamError), _Outbox(cache, station) as outbox:
+                replication.send(outbox, server)
+                replication.fetch(outbox, server, newcomers=False)
+
+    def close(self) -> None:
+        with suppress(OcccamError):
+            if self.database.gallery_version() != self._opened_at:
+                with _Outbox(self._cache, self.station) as outbox:
+                    replication.fetch(outbox, self.database)
+                    replication.lease_numbers(outbox, self.database)
+        super().close()
+
+    def unsent(self) -> int:
+        if not self._cache.exists():
+            return 0
+        with _Outbox(self._cache, self.station) as outbox:
+            return outbox.unsent()
+
+
+class Cache(_Outbox):
+    """A station's cache, with the thread that keeps it in step. Only enrolling waits for that."""
+
+    def __init__(self, server: Server, path: Path, station: str) -> None:
+        super().__init__(path, station)
+        self.shared, self.label = True, server.label
+        self._server = Store(server, station)
+        self._expire_before: float | None = None
+        self._fetched: int | None = None
+        self._wake, self._tried = threading.Event(), threading.Event()
+        self._closing = False
+        self._thread = threading.Thread(target=self._work, name="sync", daemon=True)
+        self._thread.start()
+        # Somebody who was removed while this station was off should not be named even once.
+        self._tried.wait(_FIRST_WAIT if self.people() else _FIRST_WAIT_IF_EMPTY)
+
+    def close(self) -> None:
+        self._closing = True
+        self._wake.set()
+        self._thread.join(_LAST_WAIT)
+        super().close()
+
+    def check(self) -> str:
+        super().check()
+        return self._server.check()
+
+    def person(self, name: str) -> Person:
+        key = names.key(name)
+        cached = (person for person in self.people() if names.key(person.name) == key)
+        return next(cached, None) or self._server.person(name)
+
+    def check_name(self, name: str, *, replace: bool) -> str:
+        return self._server.check_name(name, replace=replace)
+
+    def add_person(
+        self, name: str, picture: bytes, templates: dict[str, bytes], *, replace: bool = False
+    ) -> None:
+        self._server.add_person(name, picture, templates, replace=replace)
+        replication.fetch(self, self._server.database)
+
+    def _expire(self, before: float) -> None:
+        self._expire_before = before
+
+    def _work(self) -> None:
+        failing = False
+        while True:
+            last = self._closing
+            try:
+                self._exchange()
+            except OcccamError as error:
+                if not failing:
+                    logger.warning("%s. Meanwhile this station goes on from its cache", error)
+                failing = True
+            else:
+                if failing:
+                    logger.info("this station is in step with %s again", self.label)
+                failing = False
+            self._tried.set()
+            if last:
+                self._server.close()
+                return
+            self._wake.wait(INTERVAL)
+
+    def _exchange(self) -> None:
+        server = self._server.database
+        version = server.gallery_version()
+        try:
+            if version != self._fetched or version != self.gallery_version():
+                replication.fetch(self, server)
+                self._fetched = version
+            replication.lease_numbers(self, server)
+        finally:
+            self._tried.set()
+            replication.send(self, server)
+        if (before := self._expire_before) is not None:
+            # One station's setting must not erase the others' logs.
+            retention.prune_in_steps(server.erasing, before, self.station)
+            self._expire_before = None
