@@ -59,6 +59,12 @@ def key(name: str) -> str:
     return " ".join(folded.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'").split())
 
 
+def alphabetical(name: str) -> tuple[str, str]:
+    """A sorting key that puts Émile among the Es."""
+    letters = unicodedata.normalize("NFD", key(name))
+    return "".join(each for each in letters if not unicodedata.combining(each)), name
+
+
 def _is_placeholder(name: str) -> bool:
     return re.sub(r"^[\W_]+|[\W_]+$", "", key(name)) in _PLACEHOLDERS
 

@@ -1,20 +1,24 @@
-"""The gallery and the log as lines of a table, and the log as CSV."""
+"""The gallery and the log as lines of a table."""
 
-import csv
 import heapq
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from typing import TextIO
 
 from rich.cells import cell_len
 
-from occcam.core.records import Period, Person, Sighting, Visit
+from occcam.core.events import Kind
+from occcam.core.names import shown
+from occcam.core.records import Alert, Period, Person, Sighting, Visit
 from occcam.core.results import Mask
-from occcam.core.times import iso, local, spell_duration
+from occcam.core.times import local, spell_duration
 
 STRANGER = "(stranger)"
 PARTS = ("eyes", "nose", "mouth")
+_LOCK_REASONS: dict[str | None, str] = {
+    "absent": " (nobody was at the desk)",
+    "stranger": " (somebody else took the seat)",
+    "unrecognised": " (whoever was there could not be named)",
+}
 _MASK_CELLS = 10
 _WIDEST_NAME = 30  # a longer one pushes only its own row aside
 
@@ -23,36 +27,64 @@ def people_table(people: Sequence[Person]) -> Iterator[str]:
     width = _name_width(people)
     yield f"{_pad('Name', width)}  Enrolled"
     for person in people:
-        yield f"{_pad(person.name, width)}  {local(person.enrolled)}"
+        yield f"{_pad(shown(person.name), width)}  {local(person.enrolled)}"
 
 
 def log_table(
-    visits: Iterable[Visit], unwatched: Iterable[Period], people: Sequence[Person]
+    visits: Iterable[Visit],
+    unwatched: Iterable[Period],
+    people: Sequence[Person],
+    alerts: Iterable[Alert] = (),
+    stations: Sequence[str] = (),
 ) -> Iterator[str]:
-    """A line for each visit and each unwatched period, under a heading for each day."""
-    width = _name_width(people)
+    """A line for each visit, unwatched period, lock and onlooker, under a heading for each day.
+
+    With several `stations`, a column says which one each line is from.
+    """
+    name_width = _name_width(people)
+    station_width = max(map(cell_len, ["Station", *stations])) + 2
+
+    def line(visit: object, start: str, end: str, length: str, station: str, rest: str) -> str:
+        where = _pad(station, station_width) if len(stations) > 1 else ""
+        return f"{visit:>5}  {start:8}  {end:8}  {length:>11}  {where}{rest}".rstrip()
+
     day = None
-    rows: tuple[Iterable[Visit | Period], ...] = (visits, unwatched)
-    for row in heapq.merge(*rows, key=lambda row: row.start):
+    rows: tuple[Iterable[Visit | Period | Alert], ...] = (visits, unwatched, alerts)
+    for row in heapq.merge(*rows, key=_start):
         if day is None:
-            yield f"Visit  From      To             Length  {'Name':{width}}  Brow..chin  Covered"
-        if day != (day := local(row.start, "%A %Y-%m-%d")):
+            columns = f"{'Name':{name_width}}  Brow..chin  Covered"
+            yield line("Visit", "From", "To", "Length", "Station", columns)
+        if day != (day := local(_start(row), "%A %Y-%m-%d")):
             yield from ("", day)
-        times = f"{local(row.start, '%H:%M:%S')}  {local(row.end, '%H:%M:%S')}"
-        when = f"{times}  {spell_duration(row.end - row.start):>11}"
-        if isinstance(row, Period):
-            yield f"{'':5}  {when}  not watched: {row.state}"
+        start, station = local(_start(row), "%H:%M:%S"), row.station
+        if isinstance(row, Alert):
+            yield line("", start, "", "", station, describe_alert(row))
             continue
-        shares = _covered_shares(row)
-        covered = ", ".join(f"{part} {share:.0%}" for part, share in shares.items())
-        name, mask = _pad(row.name or STRANGER, width), draw_mask(_typical(row).mask)
-        yield f"{row.number:5}  {when}  {name}  {mask}  {covered}".rstrip()
+        when = start, local(row.end, "%H:%M:%S"), spell_duration(row.end - row.start), station
+        if isinstance(row, Period):
+            yield line("", *when, f"not watched: {row.state}")
+            continue
+        name = _pad(shown(row.name) if row.name else STRANGER, name_width)
+        shares = ", ".join(f"{part} {share:.0%}" for part, share in covered_shares(row).items())
+        notes = "  ".join(filter(None, (shares, "(corrected)" * row.corrected)))
+        yield line(row.number, *when, f"{name}  {draw_mask(typical_sighting(row).mask)}  {notes}")
+
+
+def describe_alert(alert: Alert) -> str:
+    """A lock with its reason, or an onlooker with their visit."""
+    if alert.kind == Kind.AWAY:
+        return f"lock: {alert.reason}{_LOCK_REASONS.get(alert.reason, '')}"
+    visit = "" if alert.visit is None else f" (visit {alert.visit})"
+    return f"{alert.kind}: {shown(alert.name) if alert.name else 'a stranger'}{visit}"
+
+
+def _start(row: Visit | Period | Alert) -> float:
+    return row.time if isinstance(row, Alert) else row.start
 
 
 @lru_cache(maxsize=1024)
 def draw_mask(mask: Mask) -> str:
     """The face on its side, brow to chin. A half block is one half of the face."""
-
     left, right = mask[: (len(mask) + 1) // 2], mask[len(mask) // 2 :]
 
     def hidden(half: Mask, cell: int) -> bool:
@@ -64,38 +96,7 @@ def draw_mask(mask: Mask) -> str:
     return "".join("·▀▄█"[hidden(left, cell) + 2 * hidden(right, cell)] for cell in cells)
 
 
-def write_visits_csv(visits: Iterable[Visit], file: TextIO) -> None:
-    writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(["visit", "name", "start", "end", "seconds", "score", "covered", "mask"])
-    for visit in visits:
-        writer.writerow(
-            [
-                visit.number,
-                _as_text(visit.name or ""),
-                *_when(visit),
-                f"{max(sighting.score for sighting in visit.sightings):.2f}",
-                " ".join(_covered_shares(visit)),
-                "|".join(_typical(visit).mask),  # never a number, whose zeros would be dropped
-            ]
-        )
-
-
-def write_periods_csv(periods: Iterable[Period], file: TextIO) -> None:
-    writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(["state", "start", "end", "seconds"])
-    writer.writerows([period.state, *_when(period)] for period in periods)
-
-
-def _when(row: Visit | Period) -> tuple[str, str, str]:
-    return iso(row.start), iso(row.end), f"{row.end - row.start:.1f}"
-
-
-def _as_text(name: str) -> str:
-    """Keep a spreadsheet from running a name, also where it splits cells at semicolons."""
-    return re.sub(r"(^|;)(?= *[=+\-@])", r"\1'", name)
-
-
-def _covered_shares(visit: Visit) -> dict[str, float]:
+def covered_shares(visit: Visit) -> dict[str, float]:
     """The parts that were ever covered, each with its share of the visit."""
     seconds: dict[str, float] = {}
     for sighting, start, end in visit.looks():
@@ -105,13 +106,14 @@ def _covered_shares(visit: Visit) -> dict[str, float]:
     return {part: seconds[part] / length if length else 1 for part in PARTS if part in seconds}
 
 
-def _typical(visit: Visit) -> Sighting:
+def typical_sighting(visit: Visit) -> Sighting:
     """The longest sighting with something covered, or else the longest."""
     return max(visit.looks(), key=lambda look: (bool(look[0].covered), look[2] - look[1]))[0]
 
 
 def _name_width(people: Sequence[Person]) -> int:
-    return min(max(map(cell_len, [STRANGER, *(person.name for person in people)])), _WIDEST_NAME)
+    everybody = [STRANGER, *(shown(person.name) for person in people)]
+    return min(max(map(cell_len, everybody)), _WIDEST_NAME)
 
 
 def _pad(text: str, width: int) -> str:
@@ -119,4 +121,5 @@ def _pad(text: str, width: int) -> str:
 
 
 def counted(count: int, one: str, many: str = "") -> str:
+    """Such as `1 visit` or `2,000 visits`."""
     return f"{count:,} {one if count == 1 else many or one + 's'}"

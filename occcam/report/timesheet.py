@@ -1,111 +1,144 @@
-"""What a report says: who was there when and for how long, by day and in all."""
+"""Adding up the log: who was there on each day, for how long, and with what covered."""
 
-from bisect import bisect_left
+import math
+import time
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date, timedelta
-from typing import NamedTuple
+from functools import cache
+from itertools import groupby
+from operator import attrgetter
+from typing import TypeAlias
 
-from occcam.core.records import Period, Visit
-from occcam.core.times import midnight
+from occcam.core import names
+from occcam.core.times import DAY, midnight
+from occcam.store import Store, log
 
-LOOKS = ("Face clear", "Eyes covered", "Nose or mouth covered", "Both covered")
+PASSING_S = 10.0
+"""A cover that goes sooner is a hand or a cup, unless it lasts for most of a short visit."""
+_MOST_OF_A_VISIT = 0.75
 
-
-class Span(NamedTuple):
-    start: float
-    end: float
-    look: int
-    """An index into LOOKS."""
+Interval: TypeAlias = tuple[float, float]
 
 
-@dataclass
+@dataclass(slots=True)
 class Attendance:
-    """One person's time, or all strangers' together. No moment counts twice."""
+    """When one person was there, or any stranger, and when with the mouth or the eyes covered."""
 
-    name: str | None
-    visits: int = 0
-    spans: list[Span] = field(default_factory=list)
+    present: list[Interval] = field(default_factory=list)
+    mouth: list[Interval] = field(default_factory=list)
+    eyes: list[Interval] = field(default_factory=list)
+    stations: set[str] = field(default_factory=set)
+    corrected: bool = False
 
     @property
-    def seconds(self) -> float:
-        return sum(span.end - span.start for span in self.spans)
+    def first_seen(self) -> float:
+        return self.present[0][0]
 
-    def seconds_by_look(self) -> list[float]:
-        seconds = [0.0] * len(LOOKS)
-        for start, end, look in self.spans:
-            seconds[look] += end - start
-        return seconds
-
-    def between(self, since: float, until: float) -> "Attendance":
-        first = bisect_left(self.spans, since, key=lambda span: span.end)
-        last = bisect_left(self.spans, until, key=lambda span: span.start)
-        spans = [Span(max(a, since), min(b, until), look) for a, b, look in self.spans[first:last]]
-        return Attendance(self.name, spans=spans)
+    @property
+    def last_seen(self) -> float:
+        return self.present[-1][1]
 
 
 @dataclass
 class Timesheet:
+    """In each attendance the intervals are in order and apart, so no moment counts twice."""
+
     since: float
     until: float
-    attendance: list[Attendance]
-    """Known people by their time, then strangers."""
-    unwatched: list[Period]
+    names: list[str]
+    """Everybody who is enrolled, and leavers who were there, in alphabetical order."""
+    enrolled: set[str]
+    days: dict[date, dict[str | None, Attendance]]
+    """Only the days and people with a visit. All strangers are under None."""
+    visits: Counter[str | None]
 
-    def days(self) -> Iterator[tuple[float, float]]:
-        """From local midnight to midnight, which is 23 or 25 hours when the clocks change."""
-        day = date.fromtimestamp(self.since)
-        while (start := midnight(day)) < self.until:
-            day += timedelta(days=1)
-            yield start, midnight(day)
+    def dates(self) -> list[date]:
+        first = date.fromtimestamp(self.since)
+        last = date.fromtimestamp(max(self.since, self.until - 0.001))
+        return [first + timedelta(day) for day in range((last - first).days + 1)]
 
+    def names_on(self, day: date) -> list[str]:
+        """Those who have a row on that day. A leaver is never absent."""
+        came = self.days.get(day, {})
+        return [name for name in self.names if name in self.enrolled or name in came]
 
-def tally(
-    visits: Iterable[Visit], unwatched: list[Period], since: float, until: float
-) -> Timesheet:
-    """Add up the visits between two times, less the moments in them when nothing watched."""
-    counts: Counter[str | None] = Counter()
-    spans: dict[str | None, list[Span]] = defaultdict(list)
-    for visit in visits:
-        counts[visit.name] += 1
-        spans[visit.name] += [
-            Span(start, min(end, until), _look(sighting.covered))
-            for sighting, start, end in visit.looks()
-        ]
-    attendance = [
-        Attendance(name, count, list(_watched(_merged(spans.pop(name), since), unwatched)))
-        for name, count in counts.items()
-    ]
-    attendance.sort(key=lambda each: (each.name is None, -each.seconds))
-    return Timesheet(since, until, attendance, unwatched)
+    def totals(self) -> dict[str | None, Attendance]:
+        """Each person's days together."""
+        totals: dict[str | None, Attendance] = defaultdict(Attendance)
+        for day in sorted(self.days):
+            for name, attendance in self.days[day].items():
+                total = totals[name]
+                total.present += attendance.present
+                total.mouth += attendance.mouth
+                total.eyes += attendance.eyes
+                total.corrected |= attendance.corrected
+        return dict(totals)
 
 
-def _look(covered: tuple[str, ...]) -> int:
-    return ("eyes" in covered) + 2 * ("nose" in covered or "mouth" in covered)
+def seconds(intervals: Iterable[Interval]) -> float:
+    return sum(end - start for start, end in intervals)
 
 
-def _merged(spans: list[Span], since: float) -> list[Span]:
-    """In order from `since`, with overlaps cut away and like neighbours joined."""
-    merged: list[Span] = []
-    for start, end, look in sorted(spans):
-        start = max(start, merged[-1].end if merged else since)
-        if start <= end:
-            if merged and merged[-1][1:] == (start, look):
-                start = merged.pop().start
-            merged.append(Span(start, end, look))
-    return merged
+def read(store: Store, selection: log.Selection) -> Timesheet:
+    """The selection's timesheet. An open start is where the log begins; nothing is yet to come."""
+    since, until, now = selection.since, selection.until, time.time()
+    first, last = log.extent(store, selection.station) or (now - DAY, now)
+    if since == -math.inf:
+        since = first if first < until else until - DAY
+        until = last + 0.001 if until == math.inf else until
+    until = max(min(until, max(last + 0.001, now)), since + 1)
+    spans = log.read_spans(store, selection._replace(since=since, until=until))
+    return tally(spans, {person.name for person in store.people()}, since, until)
 
 
-def _watched(spans: list[Span], unwatched: Sequence[Period]) -> Iterator[Span]:
-    gap = 0
-    for start, end, look in spans:
-        while gap < len(unwatched) and unwatched[gap].start < end:
-            if unwatched[gap].start > start:
-                yield Span(start, unwatched[gap].start, look)
-            start = max(start, unwatched[gap].end)
-            if unwatched[gap].end > end:
-                break
-            gap += 1
-        if start <= end:
-            yield Span(start, end, look)
+def tally(spans: Iterable[log.Span], enrolled: set[str], since: float, until: float) -> Timesheet:
+    """Add up spans, which come visit by visit. Days are split at local midnight."""
+    days: dict[date, dict[str | None, Attendance]] = defaultdict(lambda: defaultdict(Attendance))
+    visits: Counter[str | None] = Counter()
+    end_of = cache(lambda day: midnight(day + timedelta(1)))
+
+    def by_day(intervals: list[Interval]) -> Iterator[tuple[Attendance, Interval]]:
+        for start, end in intervals:
+            day = date.fromtimestamp(start)
+            while end > (limit := end_of(day)):
+                yield days[day][name], (start, limit)
+                day, start = day + timedelta(1), limit
+            yield days[day][name], (start, end)
+
+    for _, group in groupby(spans, attrgetter("visit")):
+        visit = list(group)
+        name, present = visit[0].name, _union([(span.start, span.end) for span in visit])
+        visits[name] += 1
+        for attendance, interval in by_day(present):
+            attendance.present.append(interval)
+            attendance.stations.add(visit[0].station)
+            attendance.corrected |= visit[0].corrected
+        if covered := [span for span in visit if span.covered]:
+            least = min(PASSING_S, _MOST_OF_A_VISIT * seconds(present))
+            for part in ("mouth", "eyes"):
+                runs = _union([(span.start, span.end) for span in covered if part in span.covered])
+                for attendance, interval in by_day([(a, b) for a, b in runs if b - a >= least]):
+                    getattr(attendance, part).append(interval)
+
+    for people in days.values():
+        for each in people.values():
+            each.present, each.mouth, each.eyes = map(_union, (each.present, each.mouth, each.eyes))
+    everybody = sorted({*enrolled, *filter(None, visits)}, key=names.alphabetical)
+    return Timesheet(
+        since, until, everybody, enrolled, {day: dict(days[day]) for day in days}, visits
+    )
+
+
+def _union(intervals: list[Interval]) -> list[Interval]:
+    """In order, with those that overlap or touch joined."""
+    if len(intervals) < 2:
+        return intervals
+    joined: list[Interval] = []
+    for start, end in sorted(intervals):
+        if not joined or start > joined[-1][1]:
+            joined.append((start, end))
+        elif end > joined[-1][1]:
+            joined[-1] = joined[-1][0], end
+    return joined

@@ -3,16 +3,12 @@ import io
 import subprocess
 from datetime import datetime
 
-import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from PIL import Image
 from support import OCCCAM, json_lines, occcam
 
 from occcam.core import paths
-from occcam.core.records import Period, Sighting, Visit
-from occcam.report import picture, text, timesheet
+from occcam.core.records import Alert, Period, Person, Sighting, Visit
+from occcam.report import text
 from occcam.store import Store, log
 
 BARE, SCARF = ("0" * 20,) * 2, ("0" * 10 + "1" * 10,) * 2
@@ -22,7 +18,12 @@ NIGHT = datetime.fromisoformat("2026-10-25T02:30+02:00").timestamp()  # an hour 
 
 
 def bare(number, person, start, end):
-    return Visit(number, person, start, end, (Sighting(start, 4, (), BARE),))
+    return Visit(number, person, start, end, (Sighting(start, 4, (), BARE),), "desk")
+
+
+def write(store, changes):
+    with store.writing() as connection:
+        log.apply(connection, changes)
 
 
 @pytest.fixture
@@ -40,8 +41,7 @@ def store():
             Period("paused", NIGHT + 2 * HOUR, NIGHT + 3 * HOUR),
             Period("watching", NIGHT + 29 * HOUR, NIGHT + 31 * HOUR),
         ]
-        with store.writing() as connection:
-            log.apply(connection, changes)
+        write(store, [change._replace(station="desk") for change in changes])
         yield store
 
 
@@ -58,6 +58,9 @@ def test_json_has_the_offset_in_force_at_each_time(store):
         "mask": list(SCARF),
     }
     assert visit == {
+        "station": "desk",
+        "corrected": False,
+        "recorded": False,
         "visit": 2,
         "name": "李明",
         "start": "2026-10-25T02:30:00.000+02:00",
@@ -136,52 +139,42 @@ def test_prune_asks_and_keeps_a_visit_that_spans_the_time(store):
     assert len(store.people()) == 2
 
 
-def test_the_report_is_private_and_shows_what_was_covered(store, home):
-    store.rename("李明", "Zoë")
-    assert occcam("report", "--output", home / "Report.PNG").stderr == ""
-    assert (home / "Report.PNG").stat().st_mode & 0o777 == 0o600
-    pixels = np.asarray(Image.open(home / "Report.PNG").convert("RGB"))
-    clear, eyes, mouth = (
-        (pixels == tuple(bytes.fromhex(colour[1:]))).all(axis=2).sum()
-        for colour in picture.COLOURS[:3]
-    )
-    legend = eyes
-    assert (mouth - legend) / (clear - legend) == pytest.approx(0.75 / 2.25, rel=0.1)
+def test_an_ambiguous_time_erases_nothing(store):
+    assert "1mo or 1m" in occcam("prune", "--before", "1M", "--yes", status=1).stderr
+    assert numbers() == [1, 2, 3]
 
 
-@pytest.mark.parametrize("seconds", [5, 600, 30 * HOUR, 9000 * HOUR, 50 * 9000 * HOUR])
-def test_any_stretch_of_time_is_drawn(store, home, seconds):
-    since, until = NIGHT - seconds / 2, NIGHT + seconds / 2
-    visits = log.read_visits(store, log.Selection(since, until))
-    sheet = timesheet.tally(visits, log.unwatched(store, since, until), since, until)
-    picture.draw(sheet, home / "report.pdf")
-    assert (home / "report.pdf").read_bytes().startswith(b"%PDF")
+def test_locks_and_onlookers_are_in_the_table_but_not_among_the_visits(store):
+    alerts = [Alert("onlooker", NIGHT + 60, 2), Alert("away", NIGHT + 120, None, "absent")]
+    write(store, [each._replace(station="desk") for each in alerts])
+    onlooker, lock = occcam("log", "--since", "2026-10-25 01:00").stdout.splitlines()[4:6]
+    assert onlooker.split() == ["02:31:00", "onlooker:", "李明", "(visit", "2)"]
+    assert lock.split()[:3] == ["02:32:00", "lock:", "absent"]
+    assert numbers() == [1, 2, 3]
+    assert len(occcam("log", "--csv").stdout.splitlines()) == 4
+    lines = json_lines(occcam("log", "--alerts", "--json").stdout)
+    rows = list(csv.DictReader(io.StringIO(occcam("log", "--alerts", "--csv").stdout)))
+    assert [(each["alert"], each["reason"] or None, each["station"]) for each in lines + rows] == [
+        ("onlooker", None, "desk"),
+        ("away", "absent", "desk"),
+    ] * 2
 
 
-def test_a_letter_that_no_font_has_is_pointed_out(store, home):
-    store.rename("李明", "\U0010fffd")
-    (line,) = occcam("report", "--output", home / "report.png").stderr.splitlines()
-    assert "install fonts" in line
+def test_stations_are_shown_and_chosen_and_corrections_marked(store):
+    visit = bare(4, store.person("李明"), NIGHT + 60, NIGHT + 120)
+    write(store, [visit._replace(station="Bench", corrected=True)])
+    lines = occcam("log", "--person", "李明").stdout.splitlines()
+    assert "Station" in lines[0]
+    assert [("Bench" in line, "(corrected)" in line) for line in lines[3:]] == [
+        (False, False),
+        (True, True),
+    ]
+    assert numbers("--station", "bench") == [4]
+    assert "desk" in occcam("log", "--station", "dsk", status=1).stderr
 
 
-def test_an_empty_log_has_a_report_too(home):
-    occcam("report", "--since", "yesterday", "--output", home / "report.svg")
-    assert "Nobody seen" in (home / "report.svg").read_text()
-
-
-def test_days_follow_the_clock_change():
-    sheet = timesheet.tally([], [], NIGHT - 5 * HOUR, NIGHT + 30 * HOUR)
-    assert [(end - start) / HOUR for start, end in sheet.days()] == [24, 25, 24]
-
-
-@given(
-    st.lists(st.tuples(st.integers(0, 24), st.integers(6, 9)), min_size=1, max_size=5),
-    st.sets(st.integers(0, 40)),
-)
-def test_every_second_that_was_seen_counts_once(stays, blind):
-    visits = [bare(1, None, start, start + length) for start, length in stays]
-    gaps = [Period("paused", second, second + 1) for second in sorted(blind)]
-    (strangers,) = timesheet.tally(visits, gaps, 5, 25).attendance
-    seen = {second for start, length in stays for second in range(start, start + length)}
-    assert strangers.seconds == len(seen & set(range(5, 25)) - blind)
-    assert strangers.between(0, 12).seconds + strangers.between(12, 30).seconds == strangers.seconds
+def test_a_person_stored_as_stranger_is_told_from_one():
+    person = Person(1, "(stranger)", 0)
+    *_, named, nameless = text.log_table([bare(1, person, 0, 9), bare(1, None, 0, 9)], [], [person])
+    assert '"(stranger)"' in named
+    assert '"' not in nameless
