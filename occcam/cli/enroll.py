@@ -1,30 +1,21 @@
 """Enrolling people: from a camera or clip, a picture, or a folder of pictures."""
 
-from __future__ import annotations
-
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from occcam.cli import output
 from occcam.cli.options import Source
-from occcam.core import names, paths
 from occcam.core.errors import FaceTaken, NameTaken, OcccamError
-
-if TYPE_CHECKING:
-    from occcam.enrollment.survey import Surveyed
-    from occcam.gallery import Gallery
-    from occcam.store import Store
+from occcam.core.names import shown
 
 app = typer.Typer()
 
-PICTURE_SUFFIXES = {
-    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".heic", ".heif", ".hif", ".webp", ".avif"),
-    *(".tif", ".tiff", ".bmp", ".gif", ".pgm", ".ppm", ".pnm", ".jp2"),
-}
+_PORTRAIT_SHOWN_S = 2.5
 
 
 @app.command(rich_help_panel="People")
@@ -33,7 +24,8 @@ def enroll(
     source: Source = None,
     image: Annotated[Path | None, typer.Option(help="A picture of the person.")] = None,
     folder: Annotated[
-        Path | None, typer.Option(help="One picture a person, each named after its file.")
+        Path | None,
+        typer.Option(help="A picture or a subfolder for each person, named after them."),
     ] = None,
     replace: Annotated[
         bool, typer.Option("--replace", help="Give an enrolled person a new picture.")
@@ -55,109 +47,137 @@ def enroll(
     elif image is None:
         guided_enrolment(name, source, replace=replace, twin=twin)
     else:
-        with _open_store() as store, _naming_flags():
-            from occcam.enrollment.survey import survey
-            from occcam.gallery import Gallery
-
-            name, gallery = store.check_name(name, replace=replace), Gallery(store)
-            (surveyed,) = survey([image], gallery.finder)
-            _enroll_picture(gallery, name, image, surveyed, replace=replace, twin=twin)
+        _enroll_picture(name, image, replace=replace, twin=twin)
 
 
 def guided_enrolment(
     name: str, source: str | None = None, *, replace: bool = False, twin: bool = False
 ) -> None:
-    """Enrol from a camera, stream or clip, with a preview or prompts."""
-    with _open_store() as store, _naming_flags():
-        name = store.check_name(name, replace=replace)
+    """Enrol from a camera, stream or clip, with a preview or prompts, and show the kept frame."""
+    name = _checked(name, replace=replace)
 
-    from occcam.cli.sitting import take_portrait
     from occcam.daemon.feed import open_feed
+    from occcam.enrollment.sitting import Sitting
+    from occcam.overlay.preview import draw_portrait, draw_preview
+    from occcam.overlay.terminal import show_in_terminal
+    from occcam.overlay.window import NoDisplay, Window
 
-    with open_feed(source) as feed, _naming_flags():
-        feed.gallery.enroll(name, take_portrait(feed), replace=replace, twin=twin)
-    output.result(f"Enrolled {name}")
+    with ExitStack() as stack:
+        window = None
+        with suppress(NoDisplay):
+            window = stack.enter_context(Window("occcam enroll"))
+        with open_feed(source) as feed, _naming_flags():
+            if feed.live:
+                output.say(
+                    "Look at the camera, with your face uncovered. Clear spectacles are fine."
+                )
+            sitting = Sitting(feed)
+            for step in sitting if feed.live else output.progress(sitting, "Choosing", feed.count):
+                if window:
+                    preview = draw_preview(
+                        step.frame.pixels, step.faces, step.advice, step.progress, good=step.good
+                    )
+                    if not window.show(preview):
+                        raise OcccamError("nobody was enrolled, because the preview was closed")
+                elif feed.live and step.is_news:
+                    output.say(step.advice)
+            portrait, seconds = sitting.enroll(name, feed.recognizer, replace=replace, twin=twin)
+        for problem, count in [] if feed.live else sitting.passed_over:
+            output.say(f"Passed over {count} frames in which {problem.cause}.")
+        output.result(f"Enrolled {shown(name)}")
+        if window:
+            kept = draw_portrait(portrait, f"Enrolled {shown(name)} from this picture", preview)
+            until = time.monotonic() + _PORTRAIT_SHOWN_S
+            while window.show(kept) and time.monotonic() < until:
+                time.sleep(0.05)
+        else:
+            show_in_terminal(portrait)
+    output.say(
+        f"Kept the best frame{'' if feed.live else f', at {seconds:.1f} s'}. `occcam watch` shows "
+        "it beside the face, and `occcam export` saves it. --replace takes another."
+    )
+    _mention_verifier()
+
+
+def _enroll_picture(name: str, image: Path, *, replace: bool, twin: bool) -> None:
+    name = _checked(name, replace=replace)
+
+    from occcam.recognizer import Recognizer
+
+    with Recognizer.open() as recognizer:
+        try:
+            recognizer.enroll(name, image, replace=replace, twin=twin)
+        except OcccamError as error:
+            raise OcccamError(_refusal(error, image)) from None
+    output.result(f"Enrolled {shown(name)}")
+    _mention_verifier()
 
 
 def _enroll_folder(folder: Path, *, replace: bool, twin: bool) -> None:
-    from occcam.enrollment.survey import survey
-    from occcam.gallery import Gallery
+    from occcam.core import settings
+    from occcam.enrollment.folder import enroll_all, plan_folder
+    from occcam.recognizer import Recognizer
+    from occcam.report.text import counted
+    from occcam.store import open_store
 
-    pictures = _pictures_in(folder)
-    named: dict[Path, str] = {}
-    taken: dict[str, Path] = {}
-    with _open_store() as store:
-        for path in pictures:  # first, so that those enrolled already cost no search
-            with _complaining(), _about(path):
-                named[path] = store.check_name(path.stem, replace=replace)
-        surveys = survey(named, (gallery := Gallery(store)).finder)
-        for path, surveyed in zip(output.progress(named, "Enrolling"), surveys, strict=True):
-            with _complaining():
-                if first := taken.get(key := names.key(named[path])):
-                    raise OcccamError(
-                        f"{path}: {first.name} has the same name; keep one of the two"
-                    )
-                _enroll_picture(gallery, named[path], path, surveyed, replace=replace, twin=twin)
-                taken[key] = path
-    if len(taken) < len(pictures):
-        output.say(f"Enrolled {len(taken)} of {len(pictures)} pictures; the others are above.")
+    enrolled = 0
+    with open_store() as store:
+        plan = plan_folder(folder, store, replace=replace)
+        for path, what in plan.skipped.items():
+            output.say(f"Skipped {path}, which is {what}.")
+        recognizer = Recognizer(error_rate=settings.load().error_rate, storage=store)
+        outcomes = enroll_all(plan, recognizer, replace=replace, twin=twin)
+        for path, name, error in output.progress(outcomes, "Enrolling", len(plan)):
+            if error:
+                output.complain(_refusal(error, path))
+                continue
+            enrolled += 1
+            output.result(f"Enrolled {shown(name)}")
+            if path.parent != folder:
+                output.say(f"Kept {path}.")
+    if count := len(plan.unchanged):
+        rest = counted(count, "person is", "people are")
+        output.say(f"{rest} already enrolled, and unchanged; --replace gives them these pictures.")
+    if enrolled:
+        _mention_verifier()
+    if enrolled < len(plan):
+        output.say(f"Enrolled {enrolled} of {len(plan)}; the others are above.")
         raise typer.Exit(1)
 
 
-def _pictures_in(folder: Path) -> list[Path]:
-    """Hidden files and subfolders are passed over in silence, other stray files with a note."""
-    try:
-        files = [path for path in sorted(folder.iterdir()) if not path.name.startswith(".")]
-        files = [path for path in files if path.is_file() or not path.exists()]
-    except OSError as error:
-        raise OcccamError(f"{folder}: {error.strerror}; give a folder of pictures") from None
-    pictures = [path for path in files if path.suffix.lower() in PICTURE_SUFFIXES]
-    if not pictures:
-        raise OcccamError(f"{folder} holds no pictures; put in one a person, such as Ada.jpg")
-    for path in sorted(set(files) - set(pictures)):
-        output.say(f"Skipped {path}, which is not named like a picture.")
-    return pictures
+def _checked(name: str, *, replace: bool) -> str:
+    """The name as it will be stored. A bad or taken one fails before anything slow begins."""
+    from occcam.store import open_store
+
+    with open_store() as store, _naming_flags():
+        return store.check_name(name, replace=replace)
 
 
-def _enroll_picture(
-    gallery: Gallery, name: str, path: Path, surveyed: Surveyed, *, replace: bool, twin: bool
-) -> None:
-    picture, faces = surveyed.result()
-    with _about(path):
-        gallery.enroll(name, picture.pixels, faces, replace=replace, twin=twin)
-    output.result(f"Enrolled {name}")
+def _mention_verifier() -> None:
+    from occcam.verifier import download
+
+    if not download.installed():
+        output.say(
+            f"The verifier is absent, so {download.WHAT_IS_LOST}; run `occcam verifier install`."
+        )
 
 
-def _open_store() -> Store:
-    from occcam.store import Store
-
-    return Store(paths.database())
-
-
-@contextmanager
-def _about(path: Path) -> Iterator[None]:
-    try:
-        with _naming_flags():
-            yield
-    except OcccamError as error:
-        raise OcccamError(f"{path}: {error}") from None
-
-
-@contextmanager
-def _complaining() -> Iterator[None]:
-    try:
-        yield
-    except OcccamError as error:
-        output.complain(error)
+def _refusal(error: OcccamError, path: Path | None = None) -> str:
+    """In the command line's words, beginning with the file that it is about."""
+    words = str(error)
+    if isinstance(error, NameTaken):
+        words = f"{error.name} is already enrolled; choose another name, or add --replace"
+    elif isinstance(error, FaceTaken):
+        words = (
+            f"this face is already enrolled as {error.name}; enrol it as {error.name} "
+            "with --replace, or add --twin if they are two people"
+        )
+    return words if path is None or words.startswith(str(path)) else f"{path}: {words}"
 
 
 @contextmanager
 def _naming_flags() -> Iterator[None]:
     try:
         yield
-    except NameTaken as error:
-        fix = "choose another name, or add --replace"
-        raise OcccamError(f"{error.name} is already enrolled; {fix}") from None
-    except FaceTaken as error:
-        fix = f"enrol it as {error.name} with --replace, or add --twin if they are two people"
-        raise OcccamError(f"this face is already enrolled as {error.name}; {fix}") from None
+    except (NameTaken, FaceTaken) as error:
+        raise OcccamError(_refusal(error)) from None

@@ -31,3 +31,13 @@ def draw_preview(
             cv2.ellipse(stage, centre, axes, 0, -90, end, paint.KNOWN, 3 * weight, cv2.LINE_AA)
     write_caption(stage, advice, colour)
     return stage
+
+
+def draw_portrait(portrait: Pixels, caption: str, like: Pixels) -> Pixels:
+    """The picture that was kept, in the middle of a preview as large as `like`."""
+    stage = np.full_like(like, paint.PANEL)
+    height, width = stage.shape[:2]
+    side = min(height * 4 // 5, width)
+    paint.paste(stage, cv2.resize(portrait, (side, side)), (width - side) // 2, height // 25)
+    write_caption(stage, caption, paint.KNOWN)
+    return stage

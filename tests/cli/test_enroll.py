@@ -6,10 +6,11 @@ import pytest
 from camera_server import CameraServer
 from support import json_lines, occcam, portrait, scene, swaying, write_clip
 
-from occcam.cli import sitting
+from occcam.cli import output
 from occcam.cli.enroll import guided_enrolment
 from occcam.core import paths
 from occcam.core.errors import OcccamError
+from occcam.enrollment import sitting
 from occcam.store import Store
 from occcam.training.occluders import dress
 
@@ -38,7 +39,9 @@ def refusal(*arguments):
 
 def test_a_picture_then_a_taken_name_a_replacement_and_a_twin(tmp_path):
     eileen, grace = saved(tmp_path / "e.jpg", EILEEN), saved(tmp_path / "g.jpg", GRACE)
-    assert occcam("enroll", "Zoe\u0308", "--image", eileen).stdout == "Enrolled Zoë\n"
+    done = occcam("enroll", "Zoe\u0308", "--image", eileen)
+    assert done.stdout == "Enrolled Zoë\n"
+    assert "verifier is absent" in done.stderr
     first = gallery()["Zoë"]
     assert "--replace" in refusal("zoë", "--image", grace)
     assert "--twin" in refusal("Ada", "--image", eileen)
@@ -92,6 +95,51 @@ def test_stray_files_alone_are_no_failure(tmp_path):
     assert "Thumbs.db" in occcam("enroll", "--folder", tmp_path).stderr
 
 
+def test_a_folder_again_enrols_only_the_newcomer(tmp_path):
+    saved(tmp_path / "Ada.jpg", EILEEN)
+    occcam("enroll", "--folder", tmp_path)
+    before = gallery()["Ada"]
+    saved(tmp_path / "Grace.jpg", GRACE)
+    done = occcam("enroll", "--folder", tmp_path)
+    assert done.stdout == "Enrolled Grace\n"
+    assert "1 person is already enrolled, and unchanged" in done.stderr
+    assert gallery()["Ada"] == before
+
+
+def test_one_face_under_two_names_is_refused_with_both_ways_out(tmp_path):
+    saved(tmp_path / "Bob 1.jpg", EILEEN)
+    saved(tmp_path / "Bob 2.jpg", scene((EILEEN, 300, 240, 0.8, 6)))
+    done = occcam("enroll", "--folder", tmp_path, status=1)
+    (line,) = (line for line in done.stderr.splitlines() if "Bob 2.jpg" in line)
+    assert all(words in line for words in ("Bob 1", "--replace", "--twin"))
+    assert list(gallery()) == ["Bob 1"]
+
+
+def test_a_subfolder_a_person_gives_the_best_picture_of_each(tmp_path):
+    folder = tmp_path / "people"
+    for name in ("Dr. Ada", "Grace", "unknown", "Nobody here"):
+        (folder / name).mkdir(parents=True)
+    blurred = cv2.GaussianBlur(EILEEN, (0, 0), 5)
+    for number, pixels in enumerate([blurred, dress(EILEEN, "scarf"), GROUP, EILEEN, scene()]):
+        saved(folder / "Dr. Ada" / f"{number}.jpg", pixels)
+    (folder / "Dr. Ada" / "damaged.jpg").touch()
+    for path in ("Grace/a.jpg", "unknown/a.jpg"):
+        saved(folder / path, GRACE)
+    saved(folder / "Nobody here/a.jpg", scene())
+    done = occcam("enroll", "--folder", folder, status=1)
+    assert done.stdout == "Enrolled Dr. Ada\nEnrolled Grace\n"
+    assert f"Kept {folder}/Dr. Ada/3.jpg" in done.stderr
+    assert "Enrolled 2 of 4" in done.stderr
+
+
+def test_a_stray_subfolder_is_no_person(tmp_path):
+    (tmp_path / "people/old").mkdir(parents=True)
+    saved(tmp_path / "people/Ada.jpg", EILEEN)
+    saved(tmp_path / "people/old/Grace.jpg", GRACE)
+    assert "Skipped" in occcam("enroll", "--folder", tmp_path / "people").stderr
+    assert list(gallery()) == ["Ada"]
+
+
 def test_a_clip_gives_a_settled_sharp_uncovered_frame(tmp_path):
     frames = list(swaying(EILEEN, 40))
     frames[:20] = [cv2.convertScaleAbs(frames[n], alpha=(n + 4) / 24) for n in range(20)]
@@ -126,14 +174,14 @@ def test_a_camera_prompts_until_the_face_is_uncovered(monkeypatch):
             if "is covered" in line:
                 camera.show(EILEEN)
 
-        monkeypatch.setattr(sitting.output, "say", obey)
+        monkeypatch.setattr(output, "say", obey)
         guided_enrolment("Ada", camera.url)
     assert sum("is covered" in line for line in said) == 1
     assert list(gallery()) == ["Ada"]
 
 
 def test_a_camera_that_shows_nobody_is_given_up(monkeypatch):
-    monkeypatch.setattr(sitting, "PATIENCE", 1)
+    monkeypatch.setattr(sitting, "PATIENCE_S", 1)
     with CameraServer(EILEEN[300:], rate=10) as camera, pytest.raises(OcccamError, match="no face"):
         guided_enrolment("Ada", camera.url)
     assert not gallery()
