@@ -73,11 +73,12 @@ class Recognizer:
     @classmethod
     def open(cls) -> Self:
         """With the user's own gallery and `error_rate`. `enroll` then adds to that gallery."""
-        from occcam.store import Store
+        from occcam.store import open_store
 
         with ExitStack() as resources:
-            store = resources.enter_context(Store(paths.database()))
-            recognizer = cls(error_rate=settings.load().error_rate, storage=store)
+            own = settings.load()
+            store = resources.enter_context(open_store(own, cached=True))
+            recognizer = cls(error_rate=own.error_rate, storage=store)
             recognizer._resources = resources.pop_all()
             return recognizer
 

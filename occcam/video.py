@@ -38,23 +38,23 @@ class VideoAnalyzer:
 
     def analyse(self, frame: Frame) -> Analysis:
         self._tracker.advance(frame)
-        tracks, now = self._tracker.tracks, frame.time
+        tracks = self._tracker.tracks
         held = self._identities.items()
         self._identities = {t: each for t, each in held if t in tracks and not t.is_scenery}
         if self._snapshot is not self._gallery.snapshot:
             self._snapshot = self._gallery.snapshot
-            for track, each in self._identities.items():
-                each.follow(self._snapshot, track, now)
+            for each in self._identities.values():
+                each.follow(self._snapshot)
 
         analysis, self.is_settled = Analysis(frame, [], []), True
         for track in tracks:
             if track.is_person and track not in self._identities:
-                self._identities[track] = Identity(self._snapshot, self._config, now)
+                self._identities[track] = Identity(track, self._snapshot, self._config)
             identity, face = self._identities.get(track) if track.is_person else None, None
             if track.face:
                 if identity:
-                    track.face.feedback = identity.update(track, track.face)
-                self.is_settled &= not identity.is_hurried(now) if identity else track.is_scenery
+                    track.face.feedback = identity.update(track.face)
+                self.is_settled &= not identity.is_hurried if identity else track.is_scenery
                 analysis.faces.append(face := self._face(track, track.face, identity))
             if identity:
                 track.is_wanted = identity.person is not None

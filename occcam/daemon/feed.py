@@ -14,13 +14,12 @@ from occcam.capture.faults import Dark, Lost
 from occcam.capture.live import Live
 from occcam.capture.receiver import clock
 from occcam.control import client, frames
-from occcam.core import paths
 from occcam.core.errors import OcccamError
 from occcam.core.results import Face, Frame
 from occcam.core.settings import load
 from occcam.daemon.analyst import Analyst
 from occcam.recognizer import Recognizer
-from occcam.store import Store
+from occcam.store import open_store
 
 # Seconds.
 WAITING_TIME = 3.0
@@ -85,7 +84,7 @@ def open_feed(source: str | None) -> Iterator[Feed]:
     with ExitStack() as stack:
 
         def open_analyst(*, live: bool) -> Analyst:
-            store = stack.enter_context(Store(paths.database()))
+            store = stack.enter_context(open_store(settings, cached=True))
             return stack.enter_context(closing(Analyst(store, settings, live=live)))
 
         if sources.is_live(source) and (stream := _daemons_stream(source, stack)):

@@ -9,6 +9,8 @@ class IdentityConfig:
     """Between the first looks at a face. Later waits are half the time since it last changed."""
     routine_s: float = 4.0
     """The longest wait between looks."""
+    urgent_s: float = 0.4
+    """And the longest while they are about to settle something."""
     better_view: float = 0.2
     """A view that is so much better than the last look's, from 0 to 1, gets a look at once."""
     single_look_margin: float = 1.0

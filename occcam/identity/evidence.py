@@ -10,7 +10,7 @@ import numpy as np
 
 from occcam.core.results import Array
 from occcam.identity.config import IdentityConfig
-from occcam.recognition.descriptor import Quality
+from occcam.recognition.descriptor import Descriptor, Quality
 
 
 class LookSchedule:
@@ -24,9 +24,10 @@ class LookSchedule:
     def restart(self, now: float) -> None:
         self.changed_at, self._looked_at = now, -math.inf
 
-    def is_due(self, now: float, quality: Quality, *, settled: bool, longest_s: float) -> bool:
+    def is_due(self, now: float, quality: Quality, *, settled: bool, urgent: bool) -> bool:
         """A `settled` face gets only the routine looks."""
         waited_s = now - self._looked_at
+        longest_s = self._config.urgent_s if urgent else self._config.routine_s
         if settled:
             return waited_s >= longest_s
         backoff_s = max((self._looked_at - self.changed_at) / 2, self._config.first_wait_s)
@@ -55,6 +56,26 @@ class ScoreFilter:
             return alone
         steady: Array = np.minimum(np.mean(self._looks, axis=0), scores)
         return steady if steady.max(initial=0) > alone.max(initial=0) else alone
+
+
+class SessionTemplate:
+    """The mean of the frames in which this visit's looks were sure. It is never stored."""
+
+    def __init__(self, same_face: float) -> None:
+        self._same_face = same_face
+        self._mean: Array | None = None
+        self._covered: set[str] = set()
+
+    def add(self, face: Descriptor) -> None:
+        mean = face.template if self._mean is None else self._mean
+        self._mean, self._covered = mean + (face.template - mean) / 4, set(face.covered)
+
+    def is_like(self, face: Descriptor) -> bool:
+        return self._mean is not None and face.similarity(self._mean[None])[0] >= self._same_face
+
+    def shows_no_more_than(self, face: Descriptor) -> bool:
+        """Whether all that is covered on this face was covered at the last sure look too."""
+        return self._covered.issuperset(face.covered)
 
 
 def _view(quality: Quality) -> float:

@@ -34,10 +34,10 @@ class Track:
         self.is_scenery = False
         self.is_wanted = False
         """Whether to keep it when a crowd has too many faces."""
-        self.interrupted = False
-        """Whether the face in this frame was found afresh, and so may be another."""
-        self.was_missing = False
-        """Whether the place has been empty since the face was last seen."""
+        self.broken_at = -math.inf
+        """When the face last jumped or was found afresh, and so may have become another."""
+        self.missing_at = -math.inf
+        """When its place was last found empty."""
 
     def renumber(self) -> None:
         """Go on as a new track, since this has turned out to be somebody else."""
@@ -96,15 +96,15 @@ class Tracker:
             track.is_scenery and frame.time < track.seen_at + self._config.scenery.patience_s
         ):
             return
-        track.interrupted, track.was_missing = after_gap, False
         if face.advance(frame):
             box = face.landmarks.box
             others = (each for each in self._faces() if each.seen_at == frame.time)
             met = [each for each in others if each is not track and among(box, [each.box])]
             for other in met:  # either may have been dragged onto the other's face
-                other.interrupted = True
+                other.broken_at = frame.time
             if not met:
                 track.box, track.seen_at = box, frame.time
+                track.broken_at = frame.time if after_gap or face.jumped else track.broken_at
                 return
         track.face, track.seen_at = None, frame.time
         if track.is_person:
@@ -137,8 +137,8 @@ class Tracker:
         track.face = FaceTracker(
             self._finder, self._extractor, self._aligner, self._config.face, frame, landmarks
         )
-        track.body, track.box, track.interrupted = None, landmarks.box, True
-        track.seen_at = track.face_since = frame.time
+        track.body, track.box = None, landmarks.box
+        track.seen_at = track.face_since = track.broken_at = frame.time
         track.movement = MovementTest(self._config.scenery, frame, track.box)
 
     def _judge_movement(self, track: Track, frame: Frame) -> None:
@@ -171,5 +171,6 @@ class Tracker:
         found = body.found and not among(body.box, (each.box for each in self._faces()))
         if found:
             track.box, track.seen_at = body.box, frame.time
+        else:
+            track.missing_at = frame.time
         track.is_person = found and body.is_moving(frame.time)
-        track.was_missing |= not found
