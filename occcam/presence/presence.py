@@ -10,7 +10,7 @@ from occcam.core.records import WATCHING, Alert, Person
 from occcam.core.results import Subject, Verdict
 from occcam.presence.clock import Clock
 from occcam.presence.config import CONFIG
-from occcam.presence.lock import IN_USE, LOST, Checkpoint, Lock
+from occcam.presence.lock import IN_USE, LOST, Checkpoint, Lock, Notice
 from occcam.presence.visits import Visits
 
 
@@ -142,15 +142,14 @@ class Presence:
         if first and self.checkpoint:
             self._lock.restore(self.checkpoint)
 
-    def _announce(self, kinds: list[Kind]) -> None:
-        update, time, lock = self._visits.update, self._clock.time, self._lock
-        for kind in kinds:
+    def _announce(self, notices: list[Notice]) -> None:
+        update, time = self._visits.update, self._clock.time
+        for kind, reason in notices:
             details = {"visit": self._owner_visit, "name": self._owner and self._owner.name}
-            if kind is not Kind.BACK:
-                details["reason"] = lock.reason.value
-            update.events.append(Event(kind, time, details))
-            if kind is Kind.AWAY and not lock.screen_locked:
-                update.changes.append(Alert(kind, time, self._owner_visit, lock.reason.value))
+            why = {"reason": reason.value} if reason else {}
+            update.events.append(Event(kind, time, details | why))
+            if kind is Kind.AWAY and not self._lock.screen_locked:
+                update.changes.append(Alert(kind, time, self._owner_visit, why["reason"]))
 
     def _update(self) -> Update:
         clock, visits = self._clock, self._visits

@@ -233,3 +233,32 @@ def test_a_brief_look_catches_a_stranger_who_types(room):
     room.blind(60, IN_USE, typing=True).show(1, unclear(2), typing=True)
     assert room.presence.unsettled
     assert room.show(2, stranger(2), typing=True).when("away") == near(72.5)
+
+
+def test_with_the_camera_free_after_a_call_the_countdown_runs_from_the_last_input(room):
+    room.blind(100, "camera-busy").blind(30, IN_USE, typing=True).blind(12, IN_USE)
+    assert room.show(30).when("away") == near(159.5)
+
+
+def test_typing_while_the_camera_is_free_arms_the_lock(room):
+    room.show(30).blind(10, IN_USE, typing=True).blind(10, IN_USE)
+    assert room.show(30).when("away") == near(30, 69.5)
+
+
+def test_an_unsteady_idle_time_gives_one_warning(room):
+    typed = room.show(1, typing=True).time
+    for jitter in range(60):
+        room.show(0.5).presence.input(typed + jitter / 1000)
+    assert len(room.when("away-soon")) == 1
+
+
+def test_what_an_unclear_person_typed_does_not_count_once_they_have_gone(room):
+    typed = room.show(15, unclear(2), typing=True).time - 0.1
+    for _ in range(60):
+        room.show(0.5).presence.input(typed)
+    assert room.when("away") == near(30)
+
+
+def test_trust_that_has_ended_is_not_carried_over_a_call(room):
+    room.screen(locked=True).show(5, bob(2)).screen(locked=False).show(5, bob(2)).show(5, ada(3))
+    assert room.blind(100, "camera-busy").show(10, stranger(4)).when("away") == near(126.5)
