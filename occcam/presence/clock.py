@@ -2,7 +2,7 @@
 
 import math
 
-from occcam.core.records import WATCHING, Period
+from occcam.core.records import ATTENDED, WATCHING, Period
 from occcam.presence.config import CONFIG
 
 
@@ -19,7 +19,6 @@ class Clock:
         self.step = 0.0
         """Seconds of watching since the previous frame."""
         self.period: Period | None = None
-        self._seeing = False
         self._seeing_since = 0.0
 
     @property
@@ -27,15 +26,15 @@ class Clock:
         """Whether there has been time to find everybody since the picture came back."""
         return self.watched - self._seeing_since >= CONFIG.warm_up_s
 
-    def advance(self, time: float, state: str, *, seeing: bool) -> Period | None:
+    def advance(self, time: float, state: str) -> Period | None:
         """Move to `time`, from which the log has `state`. Returns the period that this ends."""
         period = self.period
         passed = time - self.time if period else 0.0
-        asleep = period is not None and period.state == WATCHING and passed > CONFIG.sleep_s
+        asleep = period is not None and period.state in ATTENDED and passed > CONFIG.sleep_s
         leapt = asleep or passed < -CONFIG.longest_step_s
-        unbroken = seeing and self._seeing and not leapt
+        unbroken = period is not None and period.state == state == WATCHING and not leapt
 
-        self.time, self._seeing = time, seeing
+        self.time = time
         self.elapsed += max(passed, 0)
         self.step = min(max(passed, 0), CONFIG.longest_step_s) if unbroken else 0
         self.watched += self.step

@@ -10,15 +10,12 @@ from enum import Enum, StrEnum, auto
 from typing import NamedTuple, TypedDict
 
 from occcam.core.events import Kind
-from occcam.core.records import WATCHING
+from occcam.core.records import IN_USE, WATCHING
 from occcam.core.results import Box, Subject, Verdict
 from occcam.presence.clock import Clock
 from occcam.presence.config import CONFIG
 from occcam.presence.seat import Seat
 from occcam.presence.trust import Trust
-
-IN_USE = "in-use"
-"""The state in which the camera is left free because the keyboard or mouse is in use."""
 
 DARK, LOST = "camera-dark", "camera-lost"
 

@@ -10,7 +10,7 @@ from occcam.core.records import WATCHING, Alert, Person
 from occcam.core.results import Subject, Verdict
 from occcam.presence.clock import Clock
 from occcam.presence.config import CONFIG
-from occcam.presence.lock import IN_USE, LOST, Checkpoint, Lock, Notice
+from occcam.presence.lock import LOST, Checkpoint, Lock, Notice
 from occcam.presence.visits import Visits
 
 
@@ -61,6 +61,12 @@ class Presence:
         return sum(visit.stranger and not visit.person for visit in self._visits.open)
 
     @property
+    def covered(self) -> list[str]:
+        """The parts of a face that anybody present has covered."""
+        looks = (visit.covering.sighting for visit in self._visits.open)
+        return sorted({part for look in looks for part in look.covered})
+
+    @property
     def unsettled(self) -> bool:
         """Whether a brief look must go on, because a lock, a `left` or an onlooker may be near."""
         return self._lock.doubtful or self._visits.unsettled
@@ -88,7 +94,7 @@ class Presence:
     def observe(self, time: float, subjects: Sequence[Subject]) -> Update:
         """Take in one analysed frame."""
         gap = time - self._clock.time > CONFIG.longest_step_s
-        self._advance(time, WATCHING, seeing=True)
+        self._advance(time, WATCHING)
         if not self._people:
             subjects = [replace(subject, verdict=Verdict.STRANGER) for subject in subjects]
         # A name that `know` has not brought yet, or has taken away, waits for the next frame.
@@ -106,13 +112,12 @@ class Presence:
         return self._update()
 
     def blind(self, time: float, state: str) -> Update:
-        """There is no picture, because of `state`, such as `paused`, `camera-busy` or `IN_USE`.
+        """There is no picture, because of `state`, such as `paused`, `camera-busy` or `in-use`.
 
         Call it when that begins and then at least every second. Nobody leaves meanwhile, but a
-        countdown to the lock goes on. `IN_USE` is logged as watching, since the keyboard and the
-        brief looks between them tell who is there.
+        countdown to the lock goes on.
         """
-        self._advance(time, WATCHING if state == IN_USE else state, seeing=False)
+        self._advance(time, state)
         if self._owner:
             self._announce(self._lock.blind(state))
         return self._update()
@@ -129,15 +134,15 @@ class Presence:
     def close(self, time: float) -> Update:
         """End every visit at its last sighting, each with a `left` but never with `away`."""
         if self._clock.period:
-            self._advance(time, self._clock.period.state, seeing=False)
+            self._advance(time, self._clock.period.state)
         for visit in list(self._visits.open):
             self._visits.end(visit)
         self._saved_at = -math.inf
         return self._update()
 
-    def _advance(self, time: float, state: str, *, seeing: bool) -> None:
+    def _advance(self, time: float, state: str) -> None:
         first = self._clock.period is None
-        if ended := self._clock.advance(time, state, seeing=seeing):
+        if ended := self._clock.advance(time, state):
             self._visits.update.changes.append(ended)
         if first and self.checkpoint:
             self._lock.restore(self.checkpoint)

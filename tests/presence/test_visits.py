@@ -122,6 +122,7 @@ def test_a_mask_is_told_although_it_flickers():
     for _ in range(10):
         room.show(0.6, MASKED).show(0.3, ada(covered=("mouth",))).show(0.1, ada())
     assert occlusions(room) == [["nose", "mouth"]]
+    assert room.presence.covered == ["mouth", "nose"]
 
 
 def test_hands_cups_and_turns_are_not_told():
@@ -175,7 +176,7 @@ def test_someone_gone_after_a_fault_left_at_their_last_sighting():
     assert room.rows == [("Ada", 0, 5)]
 
 
-def test_brief_looks_between_typing_make_one_watched_visit():
+def test_brief_looks_between_typing_make_one_visit():
     room = Room(owner="Ada")
     for track in range(10):
         room.show(0.5, unclear(track)).show(0.5, ada(track))
@@ -183,7 +184,7 @@ def test_brief_looks_between_typing_make_one_watched_visit():
         room.blind(119, IN_USE, typing=True)
     assert room.told == [("arrived", "Ada")]
     assert room.close().rows == [("Ada", 0, 1081)]
-    assert room.spans == [("watching", 0, 1200)]
+    assert room.spans[:3] == [("watching", 0, 1), (IN_USE, 1, 120), ("watching", 120, 121)]
 
 
 def test_a_brief_look_goes_on_for_an_onlooker_and_for_a_leaver():
