@@ -123,7 +123,7 @@ def _calendar_span(words: str, today: date) -> tuple[float, float]:
         raise ValueError(words)
     if both := re.fullmatch(r"(\d\d?) ?h ?(\d\d)", words):
         raise _ambiguous(words, "a time ago or a time of day", f"{words}m", ":".join(both.groups()))
-    if days := _this_period(words, today):
+    if days := _period(words, today):
         return midnight(days[0]), midnight(days[1])
 
     for pattern, spelling in _RESPELLINGS.items():
@@ -146,14 +146,18 @@ def _calendar_span(words: str, today: date) -> tuple[float, float]:
     return earlier, earlier
 
 
-def _this_period(words: str, today: date) -> tuple[date, date] | None:
-    """The first day of this week, month or year, and of the next. A week starts on Monday."""
+def _period(words: str, today: date) -> tuple[date, date] | None:
+    """The first day of this or the previous week, month or year, and of the one after it."""
     monday, first = today - timedelta(today.weekday()), today.replace(day=1)
-    return {
-        "this week": (monday, monday + timedelta(7)),
-        "this month": (first, (first + timedelta(31)).replace(day=1)),
-        "this year": (date(today.year, 1, 1), date(today.year + 1, 1, 1)),
-    }.get(words)
+    period = {
+        "week": (monday, monday + timedelta(7)),
+        "month": (first, (first + timedelta(31)).replace(day=1)),
+        "year": (date(today.year, 1, 1), date(today.year + 1, 1, 1)),
+    }
+    which, _, unit = words.removeprefix("the ").partition(" ")
+    if which == "previous" and unit in period:
+        return _period(f"this {unit}", period[unit][0] - timedelta(1))
+    return period.get(unit) if which in ("this", "current") else None
 
 
 def _named_day(words: str, today: date) -> date | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import cv2
 
 from occcam.core.errors import OcccamError
-from occcam.core.results import Box, Face, Frame, Pixels
+from occcam.core.results import Box, Face, Frame, Pixels, Verdict
 from occcam.enrollment.quality import AT_EDGE, CROWD, NO_FACE, UNSETTLED, Problem, problem_of
 
 SETTLING_S, MAX_EXPOSURE_DRIFT = 0.4, 0.04
@@ -61,7 +61,7 @@ class BestFrameSelector:
         if isinstance(subject, Problem):
             problem: Problem | None = subject
         elif not (problem := problem_of(subject) or (None if settled else UNSETTLED)):
-            self._keep(frame, subject, min(elapsed, 0.5))
+            self._keep(_alone(frame, subject, faces), subject, min(elapsed, 0.5))
         if problem:
             self.problems[problem] += 1
         return problem
@@ -96,7 +96,8 @@ class BestFrameSelector:
 
 
 def _subject(faces: Sequence[Face], pixels: Pixels) -> Face | Problem:
-    """The face that is meant, leaving out those far behind or cut off by the picture's side."""
+    """The face that is meant, leaving out scenery and those far behind or cut off at the side."""
+    faces = [face for face in faces if face.verdict is not Verdict.SCENERY]
     if not faces:
         return NO_FACE
     picture = Box(0, 0, pixels.shape[1], pixels.shape[0])
@@ -112,6 +113,17 @@ def _subject(faces: Sequence[Face], pixels: Pixels) -> Face | Problem:
     if others and prominence(others[0]) > 0.6 * prominence(first):
         return CROWD
     return AT_EDGE if cut_off(first.box) else first
+
+
+def _alone(frame: Frame, subject: Face, faces: Sequence[Face]) -> Frame:
+    """With the other faces greyed out, so that none can be taken for the subject or be kept."""
+    if len(faces) == 1:
+        return frame
+    pixels = frame.pixels.copy()
+    for face in faces:
+        pixels[face.box.slices()] = 128
+    pixels[subject.box.slices()] = frame.pixels[subject.box.slices()]
+    return Frame(pixels, frame.time)
 
 
 def _around(box: Box, pixels: Pixels) -> Pixels:

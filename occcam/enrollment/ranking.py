@@ -37,7 +37,8 @@ def best_portrait(portraits: Sequence[Portrait], recognizer: Recognizer) -> int:
     matches = [trial.match(*portrait) for portrait in portraits]
     scores = np.array([match.scores for match in matches])  # probes x fit portraits
     scores[fit, range(len(fit))] = 0
-    means = scores.sum(axis=0) / max(len(portraits) - 1, 1)
+    # By the logarithm, since raising a low score wins a name, and raising a high one does not.
+    means = np.log1p(np.maximum(scores, 0)).sum(axis=0) / max(len(portraits) - 1, 1)
     flaws = _flaws([match.face for match in matches], portraits)
     return fit[int(np.argmax(means / max(means.max(), 1) - flaws[fit]))]
 

@@ -25,8 +25,8 @@ MOST_ROWS_IN_PDF, MOST_ROWS_IN_PICTURE = 40_000, 400
 
 _PLAIN, _FAINT, _BOLD = Style(), Style(colour=FAINT), Style(bold=True)
 _HEAD, _SECTION, _TITLE = Style(7, FAINT), Style(11, bold=True), Style(18, bold=True)
-_NAME_WIDTH, _STATION_WIDTH, _GAP = 122, 62, 10
-_NUMBER_ENDS = (150, 180, 234, 288)
+_NAME_WIDTH, _STATION_WIDTH, _GAP = 122, 62, 14
+_NUMBER_ENDS = (152, 182, 242, 304)
 """Where the four columns of figures end, in points from the left margin."""
 
 
@@ -81,7 +81,8 @@ class _Writer:
             each.corrected for people in self.sheet.days.values() for each in people.values()
         )
         self._note(
-            "Time at two stations counts once, and a hand or a cup that passes is no cover."
+            "A hand or a cup that passes is no cover."
+            + " Time at two stations counts once." * self.several_stations
             + " * marks a correction to the log." * corrected
         )
         pages.down(0.4)

@@ -42,12 +42,12 @@ def stations(store: Store, selection: log.Selection) -> list[str]:
     return log.stations(store, selection.since, selection.until)
 
 
-def unwatched(store: Store, selection: log.Selection) -> list[Period]:
+def unwatched(store: Store, selection: log.Selection, *, whole: bool = False) -> list[Period]:
     """The periods in which a station did not watch, oldest first."""
     periods = (
         period._replace(station=station)
         for station in stations(store, selection) or [store.station]
-        for period in _gaps(store, selection._replace(station=station))
+        for period in _gaps(store, selection._replace(station=station), whole=whole)
     )
     return sorted(periods, key=lambda period: period.start)
 
@@ -84,14 +84,14 @@ def save_report(store: Store, selection: log.Selection, path: Path, paper: str |
         sheet,
         stations(store, selection),
         log.read_alerts(store, selection),
-        unwatched(store, selection),
-        _gaps(store, selection),
+        unwatched(store, selection, whole=True),
+        _gaps(store, selection, whole=True),
     )
     return report.save(path, kind, paper)
 
 
-def _gaps(store: Store, selection: log.Selection) -> list[Period]:
-    """When none of the selected stations watched, from their first record on."""
+def _gaps(store: Store, selection: log.Selection, *, whole: bool = False) -> list[Period]:
+    """When none of the selected stations watched: from their first record on, unless `whole`."""
     first, _ = log.extent(store, selection.station) or (math.inf, 0)
-    since = max(selection.since, first)
+    since = selection.since if whole else max(selection.since, first)
     return log.unwatched_so_far(store, since, selection.until, time.time(), selection.station)

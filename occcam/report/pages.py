@@ -133,8 +133,11 @@ class _Page(Artist):
 def _fitted(
     words: str, size: float, bold: bool, widest: float
 ) -> tuple[str, FontProperties, float]:
-    """The words, cut short if they are too wide, with a font for them and their width in it."""
+    """The words, a font and their width. To fit, they are made smaller, and then cut short."""
     font = _font(font_for(words), size, bold)
+    if (width := _width(words, font)) <= widest:
+        return words, font, width
+    font = _font(font_for(words), max(int(size * widest / width * 4) / 4, 0.75 * size), bold)
     kept, shown = len(words), words
     while (width := _width(shown, font)) > widest and kept:
         kept = min(kept - 1, int(kept * widest / width))

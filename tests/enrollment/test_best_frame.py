@@ -6,7 +6,7 @@ import pytest
 from support import mask_of, portrait
 
 from occcam.core.errors import OcccamError
-from occcam.core.results import Box, Face, Frame
+from occcam.core.results import Box, Face, Frame, Verdict
 from occcam.enrollment import quality
 from occcam.enrollment.best_frame import BestFrameSelector
 
@@ -15,6 +15,7 @@ GOOD = Face(
     Box(270, 180, 100, 120), None, None, 0, mask_of(("0" * 28,) * 2), (), 1, 0, 0, SHARP, None
 )
 SMALL_BEHIND = replace(GOOD, box=Box(400, 100, 45, 55), track=2)
+POSTER = replace(GOOD, box=Box(380, 180, 110, 130), track=3, verdict=Verdict.SCENERY)
 
 
 def film(shots, levels=None, fps=30):
@@ -34,6 +35,7 @@ def kept(selector, fps=30):
     ("faces", "problem"),
     [
         ([], quality.NO_FACE),
+        ([POSTER], quality.NO_FACE),
         ([GOOD, replace(GOOD, box=Box(400, 180, 90, 110))], quality.CROWD),
         ([GOOD, replace(GOOD, box=Box(5, 180, 90, 110))], quality.CROWD),
         ([GOOD, replace(GOOD, box=Box(400, 400, 140, 160))], quality.CROWD),
@@ -99,6 +101,12 @@ def test_no_frame_is_taken_while_exposure_ramps_up(fps):
     selector, problems = film([[GOOD]] * 60, levels, fps)
     assert set(problems[:20]) == {quality.UNSETTLED}
     assert min(kept(selector, fps)) >= 20
+
+
+def test_a_poster_is_no_second_person_and_is_greyed_out():
+    selector, problems = film([[POSTER, GOOD]] * 20)
+    crop = selector.candidates()[0].pixels
+    assert (problems[-1], crop[180, 150, 0], crop[180, 250, 0]) == (None, 110, 128)
 
 
 def test_one_lucky_frame_is_not_enough():

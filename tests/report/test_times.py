@@ -26,6 +26,7 @@ NOW = datetime.fromisoformat("2026-10-26T15:00+01:00").timestamp()  # a Monday
         ("yesterday 9:00|yesterday 9am|2026-10-25 09:00 CET", "2026-10-25T09:00+01:00"),
         ("this week|This Week|this monday|midnight|at midnight", "2026-10-26T00:00+01:00"),
         ("this month", "2026-10-01T00:00+02:00"),
+        ("previous month|the previous month", "2026-09-01T00:00+02:00"),
         ("this year", "2026-01-01T00:00+01:00"),
         ("noon|midday|12 noon|today at noon|noon today|13:00 UTC+2", "2026-10-26T12:00+01:00"),
         ("5 pm yesterday|5PM Sunday|at 5 p.m. on Sunday|17:00 yesterday", "2026-10-25T17:00+01:00"),
@@ -90,7 +91,12 @@ def test_two_readings_are_both_offered_and_both_can_be_typed(text, one, other):
 
 @pytest.mark.parametrize(
     ("text", "end"),
-    [("this week", "2026-11-02"), ("this month", "2026-11-01"), ("this year", "2027-01-01")],
+    [
+        ("this week", "2026-11-02"),
+        ("this month", "2026-11-01"),
+        ("this year", "2027-01-01"),
+        ("previous week", "2026-10-26"),
+    ],
 )
 def test_a_week_month_or_year_is_included_whole(text, end):
     assert times.parse_time(text, end_of_day=True, now=NOW) == times.parse_time(end)
