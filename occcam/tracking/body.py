@@ -35,7 +35,10 @@ class BodyTracker:
         first = self._silhouette(last)
         self._first = self._latest = first.colours if first else np.zeros(_BINS, np.float32)
         self._checked_at, self._moved_at = -np.inf, last.time
-        self.found = False
+        self._found = False
+
+    def is_found(self, now: float) -> bool:
+        return self._found and now < self._moved_at + self._config.abandoned_s
 
     def is_moving(self, now: float) -> bool:
         return now < self._moved_at + self._config.motionless_s
@@ -50,8 +53,8 @@ class BodyTracker:
             return
         self._checked_at, self._thumbnail = frame.time, thumbnail
         silhouette = self._silhouette(frame)
-        self.found = silhouette is not None and self._is_familiar(silhouette.colours)
-        if silhouette and self.found:
+        self._found = silhouette is not None and self._is_familiar(silhouette.colours)
+        if silhouette and self._found:
             self.box, self._latest, self._moved_at = silhouette.head, silhouette.colours, frame.time
 
     def _is_familiar(self, colours: Array) -> bool:

@@ -52,6 +52,8 @@ class BodyConfig:
     """The least share of the person's pixels whose colours were seen on them before."""
     motionless_s: float = 2.0
     """A body that has not moved for so long may be a coat, and does not count until it does."""
+    abandoned_s: float = 60.0
+    """And after so long it is taken for one."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,8 @@ class SceneryConfig:
     patch_px: int = 96
     patience_s: float = 1.0
     """A new face that has not moved by then is scenery, and is looked at this often."""
+    grace_s: float = 2.0
+    """The same for a face that is found afresh where a person was."""
     portrait_fraction: float = 0.2
     """A face as wide as this share of the frame's short side may be a portrait."""
     portrait_s: float = 60.0

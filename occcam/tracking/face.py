@@ -47,6 +47,8 @@ class FaceTracker:
         """The last one in which the face was found."""
         self.jumped = False
         """Whether it looks unlike the frames just before, as if it were another face."""
+        self.hopped = False
+        """Whether only the mesh found it in this frame, or its size leapt as no head's does."""
         self._meshed_at = self._confirmed_at = frame.time
         self._take_keyframe(frame, landmarks)
         self._recent = self.descriptor.template
@@ -73,6 +75,7 @@ class FaceTracker:
                 self._take_keyframe(frame, landmarks)
                 self.jumped = self.jumped and self._is_unlike_recent()
                 seconds = math.inf if self._is_unlike_recent() else seconds
+        self.hopped = not followed or abs(self.landmarks.box.width / last.box.width - 1) > 0.07
         share = 1 - math.exp(-seconds / self._config.recent_s)
         self._recent = self._recent + share * (self.descriptor.template - self._recent)
         self.mask.update(self.descriptor.occlusion_prob, frame.time - self.frame.time)

@@ -23,7 +23,7 @@ class MovementTest:
     """
 
     def __init__(self, config: SceneryConfig, frame: Frame, face: Box) -> None:
-        self._config = config
+        self._config, self.began_at = config, frame.time
         self._start_from(frame, face)
 
     def has_moved(self, frame: Frame, face: Box, everyone: Sequence[Box]) -> bool:

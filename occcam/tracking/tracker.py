@@ -24,7 +24,7 @@ class Track:
     """One head. It is followed by its face or else by its body, or is missing for a moment."""
 
     def __init__(self, box: Box, time: float) -> None:
-        self.number, self.box, self.seen_at, self.face_since = next(_numbers), box, time, time
+        self.number, self.box, self.seen_at = next(_numbers), box, time
         self.face: FaceTracker | None = None
         self.body: BodyTracker | None = None
         self.movement: MovementTest | None = None
@@ -105,6 +105,8 @@ class Tracker:
             if not met:
                 track.box, track.seen_at = box, frame.time
                 track.broken_at = frame.time if after_gap or face.jumped else track.broken_at
+                if face.hopped:
+                    self._test_movement(track, frame)
                 return
         track.face, track.seen_at = None, frame.time
         if track.is_person:
@@ -138,22 +140,25 @@ class Tracker:
             self._finder, self._extractor, self._aligner, self._config.face, frame, landmarks
         )
         track.body, track.box = None, landmarks.box
-        track.seen_at = track.face_since = track.broken_at = frame.time
+        track.seen_at = track.broken_at = frame.time
+        self._test_movement(track, frame)
+
+    def _test_movement(self, track: Track, frame: Frame) -> None:
+        """A face that was found afresh may be a picture, also where a person has just been."""
         track.movement = MovementTest(self._config.scenery, frame, track.box)
 
     def _judge_movement(self, track: Track, frame: Frame) -> None:
-        if track.movement and track.face_since < track.seen_at == frame.time:
-            everyone = [each.box for each in self._faces()]
-            if track.movement.has_moved(frame, track.box, everyone):
-                track.movement, self._nobody_has_moved = None, False
-        new = frame.time < track.face_since + self._config.scenery.patience_s
-        # A person whose face has just come back is given the time to move.
-        track.is_person = (
-            not track.movement or self._is_portrait(track) or (new and track.is_person)
-        )
-        track.is_scenery = not track.is_person and not new
+        config, test = self._config.scenery, track.movement
+        due = test and test.began_at < track.seen_at == frame.time
+        if test and due and test.has_moved(frame, track.box, [t.box for t in self._faces()]):
+            track.movement = test = None
+            self._nobody_has_moved = False
+        still_s = frame.time - test.began_at if test else 0
+        excused = track.is_person and still_s < config.grace_s
+        track.is_person = not test or excused or self._is_portrait(track, still_s)
+        track.is_scenery = not track.is_person and still_s > config.patience_s
 
-    def _is_portrait(self, track: Track) -> bool:
+    def _is_portrait(self, track: Track, still_s: float) -> bool:
         """Whether this is the subject of a video in which nothing moves, as made for a trial."""
         config, (width, height) = self._config.scenery, self._size_wh
         largest = max(each.box.width for each in self._faces())
@@ -162,13 +167,13 @@ class Tracker:
         near = track.box.width >= config.portrait_fraction * min(width, height)
         if self._recording:
             return near or abs(track.box.centre[0] / width - 0.5) < 0.2
-        return near and self._time < track.face_since + config.portrait_s
+        return near and still_s < config.portrait_s
 
     def _follow_body(self, track: Track, frame: Frame) -> None:
         if not (body := track.body):
             return
         body.advance(frame, self._detection.thumbnail)
-        found = body.found and not among(body.box, (each.box for each in self._faces()))
+        found = body.is_found(frame.time) and not among(body.box, (t.box for t in self._faces()))
         if found:
             track.box, track.seen_at = body.box, frame.time
         else:
