@@ -76,7 +76,7 @@ class Sitting:
     def enroll(
         self, name: str, recognizer: Recognizer, *, replace: bool, twin: bool
     ) -> tuple[Pixels, float]:
-        """Enrol the best frame. Gives its portrait, and its seconds from the first frame."""
+        """Enrol the best frame. Gives the head in it, and its seconds from the first frame."""
         portraits, times = [], []
         for frame in self._selector.candidates():
             with suppress(OcccamError):
@@ -88,7 +88,8 @@ class Sitting:
         pixels, face = portraits[best]
         recognizer.gallery.refresh()  # all of it, or a double could be missed
         recognizer.gallery.enroll(name, pixels, [face], replace=replace, twin=twin)
-        return pixels, times[best]
+        margin = len(pixels) // 7
+        return pixels[margin:-margin, margin:-margin], times[best]
 
 
 def _sentence(words: str) -> str:

@@ -1,10 +1,14 @@
+import os
+import pty
 import shutil
+import subprocess
+from contextlib import suppress
 
 import cv2
 import numpy as np
 import pytest
 from camera_server import CameraServer
-from support import json_lines, occcam, portrait, scene, swaying, write_clip
+from support import OCCCAM, json_lines, occcam, portrait, scene, swaying, write_clip
 
 from occcam.cli import output
 from occcam.cli.enroll import guided_enrolment
@@ -156,6 +160,20 @@ def test_a_clip_gives_a_settled_sharp_uncovered_frame(tmp_path):
     (tmp_path / "kept.jpg").write_bytes(gallery()["Ada"])
     settled = brightness(saved(tmp_path / "settled.jpg", frames[25]))
     assert brightness(tmp_path / "kept.jpg") == pytest.approx(settled, rel=0.04)
+
+
+def test_a_colour_terminal_shows_the_kept_frame(tmp_path):
+    clip, said = write_clip(tmp_path / "a.avi", swaying(EILEEN, 12)), b""
+    ours, theirs = pty.openpty()
+    terminal = {"TERM": "xterm-256color", "PYTHONUTF8": "1", "COLUMNS": "80"}
+    command = [OCCCAM, "enroll", "Ada", "--source", clip]
+    with subprocess.Popen(command, stderr=theirs, env=os.environ | terminal):
+        os.close(theirs)
+        with open(ours, "rb", buffering=0) as screen, suppress(OSError):  # the end of a terminal
+            while chunk := screen.read(65536):
+                said += chunk
+    assert said.decode().count("▀") == 40 * 20
+    assert b"Kept the best frame, at " in said
 
 
 @pytest.mark.parametrize("cause", ["no face", "more than one face", "covered"])

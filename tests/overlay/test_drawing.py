@@ -13,7 +13,7 @@ from occcam.core.results import Box, Face, Frame, Verdict
 from occcam.overlay import paint
 from occcam.overlay.canvas import Overlay
 from occcam.overlay.marks import mark_faces, score_of, shade_rows, title_of
-from occcam.overlay.preview import draw_preview
+from occcam.overlay.preview import draw_portrait, draw_preview
 from occcam.overlay.saving import CODECS, at_steady_rate, save_video
 
 CLEAR, TOP_HALF = "0" * 28, "1" * 14 + "0" * 14
@@ -92,6 +92,10 @@ def test_marks_follow_a_frame_that_is_enlarged():
     assert tuple(view[200, 200]) == tuple(view[319, 299]) == paint.KNOWN
 
 
+def test_the_kept_picture_is_shown():
+    assert tuple(draw_portrait(ENROLLED, "Enrolled Ada", room())[240, 320]) == (4, 5, 6)
+
+
 def test_letters_outside_ascii_are_not_drawn_as_one_placeholder():
     drawn = {paint.text(name, 20, paint.BRIGHT, paint.PANEL).tobytes() for name in "ëéЖم?"}
     assert len(drawn) == 5
@@ -120,7 +124,8 @@ def test_any_faces_fit_any_frame_and_the_view_keeps_its_even_size(first_wh, late
     shape = view.draw(first, faces).shape
     assert view.draw(later, faces, "a caption of some length").shape == shape
     assert shape[0] % 2 == shape[1] % 2 == 0
-    assert draw_preview(later, faces, "Hold still.", 0.5, good=True).ndim == 3
+    preview = draw_preview(later, faces, "Hold still.", 0.5, good=True)
+    assert draw_portrait(ENROLLED, "Enrolled", preview).shape == preview.shape
     assert (later == 110).all()
     mark_faces(later, faces)
 
