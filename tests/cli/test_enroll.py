@@ -169,7 +169,7 @@ def test_a_colour_terminal_shows_the_kept_frame(tmp_path):
     command = [OCCCAM, "enroll", "Ada", "--source", clip]
     with subprocess.Popen(command, stderr=theirs, env=os.environ | terminal):
         os.close(theirs)
-        with open(ours, "rb", buffering=0) as screen, suppress(OSError):  # the end of a terminal
+        with os.fdopen(ours, "rb", buffering=0) as screen, suppress(OSError):  # at its end
             while chunk := screen.read(65536):
                 said += chunk
     assert said.decode().count("▀") == 40 * 20
