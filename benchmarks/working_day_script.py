@@ -230,6 +230,23 @@ class Script:
         """He takes her place as she goes, and keeps his head down at first."""
         self._intrude(gap=0, head_down_s=self._pick(4, 8, 30))
 
+    def swap_behind_shutter(self):
+        """The shutter closes on her, and opens on a stranger, who may have his head down."""
+        before = self.light.last
+        self._light(0.3, 0.01, 0.01, 0)
+        self.at_desk.append((self._seated_at, self.time))
+        self._figure.end = self._wait(3, 6).time
+        bowed = self._pick(0, -60)
+        seat = self.seat if self.owner.poses else self._seat_of(self.others[0])
+        path = Timeline(self.time, seat._replace(tilt=bowed))
+        self.figures.append(figure := Figure(next(self._extras), "intruder", path))
+        opened = self._wait(5, 20)._light(0.3, *before).time
+        self.departures.append((opened, opened))
+        if not bowed:
+            self.intrusions.append((opened, opened))
+        self.time = self._wait(26, 30)._exit(figure, self._pick(-1, 1))
+        self._wait(1, 5)._arrive()
+
     def _intrude(self, gap, head_down_s):
         side = self._pick(-1, 1)
         self._leave(side=side)
@@ -326,7 +343,7 @@ ACTS = {
     **{"change_light": 2, "close_shutter": 0.4, "onlooker": 2.5, "passer_by": 1.5, "crowd": 0.3},
     **{"leave": 1, "leave_head_down": 0.5, "leave_coat": 0.8, "leave_light_off": 0.5},
     **{"leave_dark_room": 0.4, "leave_slow_stream": 0.4, "leave_restart": 0.4},
-    **{"stranger_sits": 1.2, "stranger_slips_in": 0.8},
+    **{"stranger_sits": 1.2, "stranger_slips_in": 0.8, "swap_behind_shutter": 0.4},
 }
 """How often each act is drawn. Hard moments come far more often than on a real day."""
 
