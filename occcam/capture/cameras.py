@@ -1,164 +1,69 @@
-"""Finding V4L2 cameras and what they offer, without streaming from them.
+"""Finding the local cameras, of both kinds, without streaming from them."""
 
-The requests and their layouts are those of the kernel's linux/videodev2.h.
-"""
-
-import errno
-import fcntl
-import itertools
-import os
-import struct
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
 
-from occcam.capture.faults import Busy, Fault, Lost
+from occcam.capture import v4l2
+from occcam.capture.camera import Camera, Mode
+from occcam.capture.faults import Fault, Lost
+from occcam.capture.frames import FORMATS
+from occcam.capture.pipewire import graph
+from occcam.capture.sources import PIPEWIRE
+
+__all__ = ["DEVICES", "FORMATS", "Camera", "Mode", "find_camera", "list_cameras"]
 
 DEVICES = Path("/dev")
-WANTED_SIZE = (640, 480)
-SMOOTH_RATE = 24
-# Cheapest to turn into pixels first; infrared cameras offer only grey.
-FORMATS = ("YUYV", "UYVY", "NV12", "YU12", "MJPG", "JPEG", "RGB3", "BGR3", "GREY", "Y16 ")
-
-_QUERYCAP = (0x80685600, "16s32s32s3I12x")
-_ENUM_FMT = (0xC0405602, "3I32sI16x")
-_REQBUFS = (0xC0145608, "3I8x")
-_ENUM_FRAMESIZES = (0xC02C564A, "9I8x")
-_ENUM_FRAMEINTERVALS = (0xC034564B, "7I24x")
-_CAPTURE = _DISCRETE = _MMAP = 1
-
-
-class Mode(NamedTuple):
-    format: str
-    width: int
-    height: int
-    rate: float
-
-    def __str__(self) -> str:
-        return f"{self.width}x{self.height} {self.format.strip()} at {self.rate:.3g} fps"
-
-
-@dataclass(frozen=True)
-class Camera:
-    device: Path
-    name: str
-    bus: str
-    modes: tuple[Mode, ...]
-
-    @property
-    def stable_path(self) -> Path:
-        """A link that outlives renumbering. Those by id mix up a colour and an infrared sensor."""
-        links = sorted(DEVICES.glob("v4l/by-path/*"))
-        return next((link for link in links if link.resolve() == self.device), self.device)
-
-    @property
-    def is_grey(self) -> bool:
-        return all(mode.format in ("GREY", "Y16 ") for mode in self.modes)
-
-    def best_mode(self, size_wh: tuple[int, int] = WANTED_SIZE) -> Mode | None:
-        """A smooth mode near the given size, in the format that costs least."""
-        return min(
-            (mode for mode in self.modes if mode.format in FORMATS),
-            key=lambda mode: (
-                mode.height < size_wh[1] * 0.7,
-                -min(mode.rate, SMOOTH_RATE),
-                abs(mode.width - size_wh[0]) + abs(mode.height - size_wh[1]),
-                FORMATS.index(mode.format),
-                abs(mode.rate - 30),
-            ),
-            default=None,
-        )
 
 
 def list_cameras() -> list[Camera]:
-    """The cameras that may be opened, without nodes that carry only metadata; colour first."""
-    cameras = []
-    for node in _nodes():
-        with suppress(Fault):
-            cameras.append(describe(node))
-    return sorted(cameras, key=lambda camera: camera.is_grey)
+    """The cameras that can be read, the likeliest choice first."""
+    return sorted(_v4l2_cameras() + graph.cameras(graph.snapshot()), key=_preference)
 
 
 def find_camera(source: str | None) -> Camera:
-    """The camera with that index or path, else the first. Raises Lost with the cause and fix."""
-    if source is not None:
-        return describe(DEVICES / f"video{source}" if source.isdecimal() else Path(source))
-    if cameras := list_cameras():
-        return cameras[0]
+    """The camera with that number, path or PipeWire name, else the likeliest one.
+
+    Raises Lost with the cause and the fix.
+    """
+    if source is None:
+        return _likeliest()
+    if not source.startswith(PIPEWIRE):
+        return v4l2.describe(DEVICES / f"video{source}" if source.isdecimal() else Path(source))
+    objects = graph.snapshot()
+    for camera in graph.cameras(objects):
+        if camera.address == source:
+            return camera
+    if not objects:
+        raise Lost(f"{source} needs PipeWire, which {graph.absence()}")
+    raise Lost(f"there is no camera {source}; plug it in, or choose one from `occcam cameras`")
+
+
+def _likeliest() -> Camera:
+    cameras = _v4l2_cameras()
+    if all(camera.is_infrared for camera in cameras):
+        cameras += graph.cameras(graph.snapshot())
+    if cameras:
+        return min(cameras, key=_preference)
     for node in _nodes():
-        with _opened(node):  # says why, if it is closed to this user
-            pass
-    raise Lost("no camera was found; plug one in, or give --source a video file or URL")
+        if v4l2.needs_libcamera(node):  # also says why, if the node is closed to this user
+            raise Lost(
+                "the camera works only through libcamera, and PipeWire does not offer it; "
+                "install PipeWire's libcamera plugin, and log in again"
+            )
+    raise Lost("no camera was found; plug one in, or give a video file or URL as the source")
 
 
-def describe(path: Path) -> Camera:
-    with _opened(path) as device:
-        found = _ask(device, _QUERYCAP, b"", b"", b"", 0, 0, 0)
-        if not found or not found[5] & _CAPTURE:
-            raise Lost(f"{path} is not a camera; choose one from `occcam cameras`")
-        name, bus = (text.partition(b"\0")[0].decode(errors="replace") for text in found[1:3])
-        return Camera(path.resolve(), name, bus, tuple(_modes(device)))
+def _preference(camera: Camera) -> tuple[bool, ...]:
+    return camera.is_infrared, camera.is_pipewire, camera.is_plain
 
 
-def check_free(camera: Camera) -> None:
-    """Raise Busy if another program streams from the camera. Asking for no buffers claims none."""
-    with _opened(camera.device) as device:
-        _ask(device, _REQBUFS, 0, _CAPTURE, _MMAP)
+def _v4l2_cameras() -> list[Camera]:
+    cameras = []
+    for node in _nodes():
+        with suppress(Fault):
+            cameras.append(v4l2.describe(node))
+    return cameras
 
 
 def _nodes() -> list[Path]:
     return sorted(DEVICES.glob("video[0-9]*"), key=lambda path: (len(path.name), path.name))
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[int]:
-    try:
-        # Read-only, which tells a running daemon that this is a mere query.
-        device = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
-        try:
-            yield device
-        finally:
-            os.close(device)
-    except PermissionError:
-        raise Lost(
-            f"no permission to open {path}; run `sudo usermod -aG video $USER` and log in again"
-        ) from None
-    except OSError as error:
-        if error.errno == errno.EBUSY:
-            raise Busy(f"{path} is in use by another program; close that program") from None
-        raise Lost(
-            f"there is no camera at {path}; plug it in, or choose one from `occcam cameras`"
-        ) from None
-
-
-def _ask(device: int, request: tuple[int, str], *fields: Any) -> tuple[Any, ...] | None:
-    """The structure as the driver filled it in, or None if it has no answer."""
-    number, layout = request
-    try:
-        return struct.unpack(layout, fcntl.ioctl(device, number, struct.pack(layout, *fields)))
-    except OSError as error:
-        if error.errno in (errno.EINVAL, errno.ENOTTY):
-            return None
-        raise
-
-
-def _enumerate(device: int, request: tuple[int, str], *fields: Any) -> Iterator[Any]:
-    return itertools.takewhile(bool, (_ask(device, request, n, *fields) for n in range(256)))
-
-
-def _modes(device: int) -> Iterator[Mode]:
-    for *_, code in _enumerate(device, _ENUM_FMT, _CAPTURE, 0, b"", 0):
-        name = code.to_bytes(4, "little").decode(errors="replace")
-        for _, _, kind, *size in _enumerate(device, _ENUM_FRAMESIZES, code, *[0] * 7):
-            width, height = size[:2] if kind == _DISCRETE else _nearest_in_range(*size)
-            intervals = _enumerate(device, _ENUM_FRAMEINTERVALS, code, width, height, 0, 0, 0)
-            for rate in [frames / max(seconds, 1) for *_, seconds, frames in intervals] or [0]:
-                yield Mode(name, width, height, rate)
-
-
-def _nearest_in_range(*limits: int) -> tuple[int, int]:
-    narrowest, widest, _, lowest, highest, _ = limits
-    width, height = WANTED_SIZE
-    return min(max(width, narrowest), widest), min(max(height, lowest), highest)

@@ -1,20 +1,21 @@
-"""Streaming from a V4L2 camera."""
+"""Streaming from a local camera, and leaving it to calls."""
 
-import os
-from contextlib import suppress
-from pathlib import Path
+import time
 
-import cv2
+from inotify_simple import flags
 
-from occcam.capture import cameras, native
-from occcam.capture.cameras import Camera, Mode
+from occcam.capture import cameras, v4l2
+from occcam.capture.calls import AFTER_CALL_S, CallWatcher
+from occcam.capture.camera import Camera, Mode
 from occcam.capture.faults import Busy, Lost
-from occcam.capture.receiver import Connection
-from occcam.capture.rivals import Rivals
-from occcam.core.results import Pixels
+from occcam.capture.microphone import Microphone
+from occcam.capture.pipewire import graph
+from occcam.capture.receiver import Connection, Rest
 
-MAX_FAILED_READS = 5
-"""In a row. Each takes a second on a stalled camera, and no time on an unplugged one."""
+POLL_S = 0.2
+"""The longest wait for a frame, and so for `Live.close` on a stalled camera."""
+STEP_ASIDE_S = 2.0
+"""Left to a new PipeWire reader, to settle on a mode of its own choice."""
 
 
 class Device:
@@ -23,74 +24,104 @@ class Device:
     def __init__(self, source: str | None, size_wh: tuple[int, int], *, share: bool) -> None:
         self.address, self.name = source or "", source or "the camera"
         self.mode: Mode | None = None
-        self._source, self._size_wh = source, size_wh
-        self._stable_path: Path | None = None
-        self._rivals, self._share = Rivals(), share
+        self._source, self._size_wh, self._share = source, size_wh, share
+        self._camera: Camera | None = None
+        """Kept from one connection to the next, so that reopening is quick."""
+        self._stable_address: str | None = None
+        self._calls, self._pipewire = CallWatcher(), graph.Monitor()
+        self._microphone = Microphone(self._pipewire)
 
-    def connect(self) -> Connection:
-        self._give_way()
-        capture = cv2.VideoCapture()
+    def connect(self, rest: Rest) -> Connection:
         try:
-            mode = self.mode = self._open(capture)
-        finally:
-            self._rivals.overlook_opening()
-        try:
-            failures = 0
-            while failures < MAX_FAILED_READS:
-                failures = 0 if capture.grab() else failures + 1
-                self._give_way()
-                yield None if failures else lambda: _retrieve(capture, mode)
-            raise Lost(f"{self.name} stopped sending pictures; plug it in again")
-        finally:
-            capture.release()
-            self._rivals.overlook_closing()
+            camera = self._camera = self._camera or self._find()
+            self.address = self.name = camera.address if camera.is_pipewire else str(camera.device)
+            mode = camera.best_mode(self._size_wh)
+            assert mode, "a camera with no usable mode is never found"
+            if camera.is_pipewire:
+                yield from self._through_pipewire(camera, mode, rest)
+            yield from self._through_v4l2(camera, mode, rest)
+        except Lost:
+            self._camera = None
+            self._calls.watch(None)  # or our own search would count as another program's
+            raise
 
-    def _open(self, capture: cv2.VideoCapture) -> Mode:
-        camera = self._find()
-        self.address = self.name = str(camera.device)
-        if self._share:
-            self._rivals.watch(camera.device)
-        cameras.check_free(camera)
-        # A stalled read would otherwise hold the camera for 10 s.
-        os.environ["OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT"] = "1"
-        if not capture.open(self.name, cv2.CAP_V4L2):
-            cameras.check_free(camera)
-            raise Lost(f"{self.name} offers no usable format; choose one from `occcam cameras`")
-        if wanted := camera.best_mode(self._size_wh):
-            capture.set(cv2.CAP_PROP_FOURCC, int.from_bytes(wanted.format.encode(), "little"))
-            capture.set(cv2.CAP_PROP_FRAME_WIDTH, wanted.width)
-            capture.set(cv2.CAP_PROP_FRAME_HEIGHT, wanted.height)
-            capture.set(cv2.CAP_PROP_FPS, wanted.rate or 30)
-        code = int(capture.get(cv2.CAP_PROP_FOURCC)).to_bytes(4, "little", signed=True)
-        rate = max(capture.get(cv2.CAP_PROP_FPS), 0)
-        mode = Mode(code.decode(errors="replace"), *native.size_of(capture), rate)
-        if _is_jpeg(mode):
-            capture.set(cv2.CAP_PROP_CONVERT_RGB, 0)
-        return mode
+    def forget_calls(self) -> None:
+        self._calls.forget()
+        self._microphone.ignore_recorders()
 
     def _find(self) -> Camera:
-        if self._stable_path:
-            with suppress(Lost):
-                return cameras.describe(self._stable_path)
-        camera = cameras.find_camera(self._source)
-        self._stable_path = self._stable_path or camera.stable_path
+        try:
+            camera = cameras.find_camera(self._stable_address or self._source)
+        except Lost:
+            if self._stable_address in (None, self._source):
+                raise
+            camera = cameras.find_camera(self._source)
+        self._stable_address = self._stable_address or camera.address
         return camera
 
-    def _give_way(self) -> None:
-        if self._rivals.want_it():
-            raise Busy(f"another program wants {self.name}; watching goes on when it is done")
+    def _through_v4l2(self, camera: Camera, mode: Mode, rest: Rest) -> Connection:
+        assert camera.device
+        if (device := camera.device) != device.parent.joinpath(camera.address).resolve():
+            raise Lost(f"{device} has been unplugged; plug it in again")
+        self._give_way()
+        self._calls.watch(device if self._share else None)
+        with self._calls.own(flags.OPEN):
+            capture = v4l2.Capture(device)
+        try:
+            self._calls.on_open = capture.stop
+            self._give_way()
+            try:
+                self.mode = capture.start(mode)
+            except Busy:
+                self._calls.note_claim(refused=True)
+                raise
+            self._calls.note_claim(refused=False)
+            while True:
+                yield capture.read(POLL_S)
+                self._give_way(released=capture.stopped)
+                rest()
+        finally:
+            capture.stop()
+            with self._calls.own(flags.CLOSE_NOWRITE):
+                capture.close()
 
+    def _through_pipewire(self, camera: Camera, mode: Mode, rest: Rest) -> Connection:
+        from occcam.capture.pipewire.stream import Capture  # few cameras need libpipewire
 
-def _is_jpeg(mode: Mode) -> bool:
-    return mode.format in ("MJPG", "JPEG")
+        while True:
+            self._give_way(microphone=False)
+            self._calls.watch(None)  # PipeWire's own open would count as another program's
+            capture = Capture(camera.address, mode, self._size_wh[1])
+            try:
+                self._calls.on_open = capture.stop
+                if self._share:
+                    self._pipewire.on_video_reader(capture.stop)
+                while not capture.stopped and not (frame := capture.read(POLL_S)):
+                    yield None
+                self.mode = capture.mode or mode
+                self._calls.watch(camera.device if self._share else None)
+                while not capture.stopped:
+                    yield frame
+                    rest()
+                    frame = capture.read(POLL_S)
+            finally:
+                if not self._calls.wanted:
+                    self._calls.watch(None)
+                capture.close()
+            for _ in range(round(STEP_ASIDE_S / POLL_S)):
+                self._give_way(microphone=False)
+                yield None
+                time.sleep(POLL_S)
 
-
-def _retrieve(capture: cv2.VideoCapture, mode: Mode) -> "bytes | Pixels | None":
-    with suppress(cv2.error, ValueError):  # a frame that was cut short
-        found, content = capture.retrieve()
-        if found and _is_jpeg(mode):
-            return content.tobytes()
-        if found:  # BGR3 comes as one long row
-            pixels = content.reshape(mode.height, mode.width, -1)
-            return pixels if pixels.shape[2] == 3 else cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR)
-    return None
+    def _give_way(self, *, released: bool = False, microphone: bool = True) -> None:
+        if not self._share:
+            return
+        if self._calls.recent_call:
+            cause = f"{self.name} is left to a call; watching goes on {AFTER_CALL_S:.0f} s after it"
+        elif self._calls.wanted or released:
+            cause = f"another program wants {self.name}; watching goes on when it is done"
+        elif microphone and (caller := self._microphone.caller(self._calls.last_call_at)):
+            cause = f"{self.name} is left free while {caller} records from the microphone"
+        else:
+            return
+        raise Busy(f"{cause}, or at `occcam resume`")

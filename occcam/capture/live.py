@@ -1,31 +1,40 @@
 """A camera or stream that is opened again whenever it fails, and that says what is wrong."""
 
-import io
-import time
-from functools import lru_cache
+import threading
+from typing import Protocol
 
-import cv2
 import numpy as np
-from PIL import JpegImagePlugin
 
-from occcam.capture import cameras, native, sources
+from occcam.capture import sources
+from occcam.capture.camera import WANTED_SIZE, Mode
+from occcam.capture.darkness import Light, LightMeter
 from occcam.capture.device import Device
 from occcam.capture.faults import Dark, Fault, Lost
-from occcam.capture.receiver import Receiver, Shot, clock
-from occcam.capture.streams import Stream
+from occcam.capture.frames import check_size
+from occcam.capture.receiver import Connection, Receiver, Rest, clock
 from occcam.core.results import Frame, Pixels
 
 # Seconds.
 START_TIME = 8.0
 STALL_TIME = 5.0
 FREEZE_TIME = 3.0
-DARK_TIME = 2.0
 RETRY_TIME = 1.0
 RELEASE_TIME = 1.1
+DARK_INTERVAL = 0.45
 
-DARK_LEVEL, LIT_LEVEL = 24, 30
-"""Of 255. Two levels, so that dusk does not flap."""
 MAX_STUCK_READERS = 3
+
+
+class Origin(Protocol):
+    """Where live frames come from: a local camera or a network stream."""
+
+    address: str
+    """The source, with any password."""
+    name: str
+    """The source as it may be shown."""
+    mode: Mode | None
+
+    def connect(self, rest: Rest) -> Connection: ...
 
 
 class Live:
@@ -34,24 +43,30 @@ class Live:
     def __init__(
         self,
         source: str | None,
-        size_wh: tuple[int, int] = cameras.WANTED_SIZE,
+        size_wh: tuple[int, int] = WANTED_SIZE,
         *,
         share: bool = False,
+        fingerprint: str | None = None,
     ) -> None:
-        """With `share`, a camera is given up whenever another program opens it."""
-        native.prepare()
-        self.origin = (
-            Stream(source)
-            if source and sources.is_url(source)
-            else Device(source, size_wh, share=share)
-        )
+        """With `share`, a camera is left to other programs' calls.
+
+        `fingerprint` is the SHA-256 of the one certificate that an https camera may have.
+        """
+        self.origin: Origin
+        if source and sources.is_url(source):
+            from occcam.capture.network.stream import Stream  # spares other cameras its memory
+
+            self.origin = Stream(source, fingerprint)
+        else:
+            self.origin = Device(source, size_wh, share=share)
         self.fault: Fault | None = None
         """Why there is nothing to see. It lasts until a good frame comes."""
         self._receiver: Receiver | None = None
         self._stopped: list[Receiver] = []
-        self._retry_at = self._stalled_at = self._taken_at = 0.0
-        self._dark_frames, self._dark_since = 0, 0.0
-        self._previous: Pixels | None = None
+        self._interrupted = threading.Event()
+        self._retry_at = self._stalled_at = 0.0
+        self._meter = LightMeter()
+        self._previous: tuple[float, Pixels] | None = None
         self._unchanged_for = 0.0
 
     def first(self) -> Frame:
@@ -61,18 +76,25 @@ class Live:
                 raise self.fault
         return frame
 
-    def read(self, interval: float = 0, timeout: float = 0.3) -> Frame | None:
-        """The newest good frame at least `interval` after the last, if one comes in time."""
+    def read(
+        self, interval: float = 0, timeout: float = 0.3, *, occupied: bool = True
+    ) -> Frame | None:
+        """The newest good frame at least `interval` after the last, if one comes in time.
+
+        `occupied` says that a living face is in view. That never gives the same frame twice, so
+        the camera is then frozen. An empty room can, once an encoder has removed the noise.
+        """
         receiver = self._receiver or self._reconnect(timeout)
-        if receiver is None:
+        if receiver is None or self._interrupted.is_set():
+            self._interrupted.clear()
             return None
-        if self._dark_frames:  # an infrared camera lights only every other frame
-            interval = 0.5 if self._dark_frames % 3 == 0 and self.fault else 0
+        interval = self._paced(interval)
         try:
-            shot = receiver.take(self._taken_at + interval, timeout)
-            frame = shot and self._examine(shot)
-            if not frame and clock() > self._stalled_at:
-                cause = "is frozen" if self._unchanged_for > FREEZE_TIME else "sends no pictures"
+            frame = receiver.take(interval, timeout)
+            self._interrupted.clear()
+            frame = frame and self._examine(frame, occupied)
+            if not frame and clock() > self._stalled_at + interval:
+                cause = "is frozen" if self._frozen else "sends no pictures"
                 raise Lost(f"{self.origin.name} {cause}; check the camera and its connection")
         except Fault as fault:
             self.close(patience=0)
@@ -82,12 +104,24 @@ class Live:
             return None
         return frame
 
+    def interrupt(self) -> None:
+        """From any thread: make the `read` that is waiting, or else the next, return at once."""
+        self._interrupted.set()
+        if receiver := self._receiver:
+            receiver.interrupt()
+
     def close(self, patience: float = RELEASE_TIME) -> None:
         if self._receiver:
             self._receiver.stop(patience)
             self._stopped.append(self._receiver)
         self._receiver = self.fault = None
-        self._dark_frames = 0
+        self._retry_at = 0
+        self._meter.restart()
+
+    def forget_calls(self) -> None:
+        """Stop staying away for a call that is over, or for a recording that is going on."""
+        if isinstance(self.origin, Device):
+            self.origin.forget_calls()
 
     def _reconnect(self, timeout: float) -> Receiver | None:
         self._stopped = [receiver for receiver in self._stopped if receiver.alive]
@@ -95,68 +129,46 @@ class Live:
         if len(self._stopped) >= MAX_STUCK_READERS:
             wait = timeout
         if wait > 0:
-            time.sleep(min(wait, timeout))
+            self._interrupted.wait(min(wait, timeout))
             return None
-        self._receiver = Receiver(self.origin.connect())
+        self._receiver = Receiver(self.origin.connect)
         self._stalled_at = clock() + START_TIME
         return self._receiver
 
-    def _examine(self, shot: Shot) -> Frame | None:
-        elapsed, self._taken_at = shot.time - self._taken_at, shot.time
-        content = shot.content
-        pixels = decode(content, self.origin.name) if isinstance(content, bytes) else content
-        if pixels is None:
-            return None
-        dark = self._is_dark(pixels)
-        if not dark and self._is_frozen(pixels, elapsed):
+    def _paced(self, interval: float) -> float:
+        """In the dark the pace is uneven, or it could miss all an infrared camera's lit frames."""
+        light, jitter = self._meter.light, 0.02 * (self._meter.dark_frames % 3)
+        if light is Light.FADED:
+            return 0
+        return (DARK_INTERVAL if light is Light.DARK else interval) + jitter
+
+    def _examine(self, frame: Frame, occupied: bool) -> Frame | None:
+        check_size(frame.size_wh, self.origin.name, Lost)
+        # With a face in view the frame will be decoded whole, so the thumbnail comes from that.
+        pixels = frame.pixels if occupied or self._frozen else None
+        light = self._meter.update(frame)
+        if pixels is None or light is not Light.LIT:
+            self._previous, self._unchanged_for = None, 0
+        elif self._note_change(frame.time, pixels):
             return None
         self._stalled_at = clock() + STALL_TIME
-        if dark:
-            return None
-        self.fault = None
-        return Frame(pixels, shot.time)
-
-    def _is_dark(self, pixels: Pixels) -> bool:
-        sample = pixels[:: len(pixels) // 32 + 1, :: pixels.shape[1] // 32 + 1]
-        level = LIT_LEVEL if isinstance(self.fault, Dark) else DARK_LEVEL
-        # A few bright pixels are noise, or a caption that the camera adds.
-        if np.count_nonzero(sample > level) > 0.02 * sample.size:
-            self._dark_frames = 0
-            return False
-        if not self._dark_frames:
-            self._dark_since = self._taken_at
-        self._dark_frames += 1
-        if self._taken_at - self._dark_since > DARK_TIME:
+        if light is Light.DARK:
             self.fault = Dark(f"{self.origin.name} is dark; open its shutter, or turn on a light")
-        return True
+        elif light is not Light.FADED:
+            self.fault = None
+            return frame
+        return None
 
-    def _is_frozen(self, pixels: Pixels, elapsed: float) -> bool:
-        """A sensor's noise makes every real frame differ from the last."""
-        previous, self._previous = self._previous, pixels
-        middle = len(pixels) // 2
-        same = (
-            previous is not None
-            and np.array_equal(previous[middle : middle + 1], pixels[middle : middle + 1])
-            and np.array_equal(previous, pixels)
-        )
-        self._unchanged_for = self._unchanged_for + min(elapsed, 1) if same else 0
+    def _note_change(self, time: float, pixels: Pixels) -> bool:
+        """Whether the picture is frozen."""
+        before, self._previous = self._previous, (time, pixels)
+        middle = slice(len(pixels) // 2, len(pixels) // 2 + 1)  # one row nearly always tells
+        if before and all(np.array_equal(before[1][rows], pixels[rows]) for rows in (middle, ...)):
+            self._unchanged_for += min(time - before[0], 1)
+        else:
+            self._unchanged_for = 0
+        return self._frozen
+
+    @property
+    def _frozen(self) -> bool:
         return self._unchanged_for > FREEZE_TIME
-
-
-def decode(jpeg: bytes, name: str) -> Pixels | None:
-    """None for a damaged frame, of which OpenCV would return a part."""
-    scan = jpeg.rfind(b"\xff\xda")
-    if jpeg.rfind(b"\xff\xd9") <= scan:  # no end after the last scan
-        return None
-    try:
-        size_wh = _size_in(jpeg[: scan + 2 + int.from_bytes(jpeg[scan + 2 : scan + 4])])
-    except (SyntaxError, OSError, ValueError):
-        return None
-    native.check_size(size_wh, name, Lost)
-    return cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
-
-
-@lru_cache(maxsize=1)
-def _size_in(header: bytes) -> tuple[int, int]:
-    """Most cameras give every frame the same header, which costs half as much as the rest."""
-    return JpegImagePlugin.JpegImageFile(io.BytesIO(header)).size

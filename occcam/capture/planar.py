@@ -20,20 +20,24 @@ _ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTAT
 class PlanarFrame(Frame):
     """Converting all of a large frame would cost half as much again as following a face in it."""
 
-    def __init__(self, picture: VideoFrame, time: float, converter: VideoReformatter) -> None:
+    def __init__(
+        self, picture: VideoFrame, time: float, converter: VideoReformatter, stretch: float
+    ) -> None:
+        """`stretch` is a pixel's width over its height. The frame's own pixels are square."""
         self._picture, self.time, self._converter = picture, time, converter
+        self._width = max(round(picture.width * stretch), 1)
         self._turns = round(picture.rotation / 90) % 4
         if picture.colorspace not in _SHARES:  # FFmpeg refuses to convert some that are rare
             picture.colorspace = _BT601
 
     @cached_property
     def pixels(self) -> Pixels:  # type: ignore[override]
-        converted = self._converter.reformat(self._picture, format="bgr24", threads=1)
+        converted = self._converter.reformat(self._picture, self._width, format="bgr24", threads=1)
         return self._upright(converted.to_ndarray())
 
     @property
     def size_wh(self) -> tuple[int, int]:
-        width, height = self._picture.width, self._picture.height
+        width, height = self._width, self._picture.height
         return (height, width) if self._turns % 2 else (width, height)
 
     def resampled(self, resample: Resampler) -> Pixels:

@@ -1,18 +1,20 @@
-"""A thread that drains one connection to a live source, and keeps only its newest frame."""
+"""A thread that reads one connection to a live source, and keeps only its newest frame."""
 
 import threading
 import time
 from collections.abc import Callable, Generator
 from contextlib import closing
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
-from occcam.core.results import Pixels
+from occcam.core.results import Frame
 
-Fetch: TypeAlias = Callable[[], "bytes | Pixels | None"]
-"""Gets the frame that has just come: as JPEG where it came so, and None if it is damaged."""
-Connection: TypeAlias = Generator[Fetch | None, None, None]
-"""Yields as each frame comes, and None now and then while none does. Ends only by raising."""
+Connection: TypeAlias = Generator[Frame | None, None, None]
+"""Yields the newest frame, and None now and then while there is none. Ends only by raising."""
+Rest: TypeAlias = Callable[[], None]
+"""Sleeps until the next frame is wanted. A connection that can skip frames unread calls it."""
 
+MAX_REST_S = 0.5
+"""Bounds what piles up in a socket, and how late a fault is noticed."""
 
 _BOOT = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
 
@@ -22,58 +24,87 @@ def clock() -> float:
     return _BOOT + time.clock_gettime(time.CLOCK_BOOTTIME)
 
 
-class Shot(NamedTuple):
-    content: "bytes | Pixels"
-    time: float
-
-
 class Receiver:
-    def __init__(self, connection: Connection) -> None:
-        self._newest: Shot | Exception | None = None
-        self._due = 0.0
-        self._stopping = False
-        self._changed = threading.Condition()
+    """Offers a frame each `interval`, as last given to `take`, and sleeps in between.
+
+    It keeps that pace unasked, so that a frame costs each thread one wake-up.
+    """
+
+    def __init__(self, connect: Callable[[Rest], Connection]) -> None:
+        self._newest: Frame | Exception | None = None
+        self._interval = self._offered_at = self._taken_at = 0.0
+        self._stopping = self._interrupted = False
+        lock = threading.Lock()
+        self._offered, self._hurried = threading.Condition(lock), threading.Condition(lock)
         # A daemon thread, so that a read that never returns cannot keep the process alive.
-        self._thread = threading.Thread(target=self._drain, args=[connection], daemon=True)
+        self._thread = threading.Thread(target=self._drain, args=[connect], daemon=True)
         self._thread.start()
 
     @property
     def alive(self) -> bool:
         return self._thread.is_alive()
 
-    def take(self, due: float, timeout: float) -> Shot | None:
-        """The newest frame that came after `due`. Raises whatever ended the connection."""
+    def take(self, interval: float, timeout: float) -> Frame | None:
+        """The newest frame that is `interval` after the last. Raises what ended the connection."""
 
         def ready() -> bool:
-            newest = self._newest
-            return newest.time >= due if isinstance(newest, Shot) else newest is not None
+            if isinstance(self._newest, Frame) and self._newest.time < self._taken_at + interval:
+                # It came at an earlier, faster pace, and must not put off the next one.
+                self._newest, self._offered_at = None, self._taken_at
+                self._hurried.notify()
+            return self._interrupted or self._newest is not None
 
-        with self._changed:
-            self._due = due
-            if not self._changed.wait_for(ready, timeout):
-                return None
-            newest, self._newest = self._newest, None
+        with self._offered:
+            if interval < self._interval:
+                self._hurried.notify()
+            self._interval = interval
+            self._offered.wait_for(ready, timeout)
+            newest, self._newest, self._interrupted = self._newest, None, False
+            if isinstance(newest, Frame):
+                self._taken_at = newest.time
         if isinstance(newest, Exception):
             raise newest
         return newest
 
+    def interrupt(self) -> None:
+        """End the wait of `take`."""
+        with self._offered:
+            self._interrupted = True
+            self._offered.notify()
+
     def stop(self, patience: float = 0) -> None:
-        self._stopping = True
+        with self._hurried:
+            self._stopping = True
+            self._hurried.notify()
         self._thread.join(patience)
 
-    def _drain(self, connection: Connection) -> None:
+    def _rest(self) -> None:
+        latest = clock() + MAX_REST_S
+        with self._hurried:
+            while not self._stopping:
+                if (left := min(self._offered_at + self._interval, latest) - clock()) <= 0:
+                    return
+                self._hurried.wait(left)
+        raise _Stopped
+
+    def _drain(self, connect: Callable[[Rest], Connection]) -> None:
         try:
-            with closing(connection):
-                for fetch in connection:
+            with closing(connect(self._rest)) as connection:
+                for frame in connection:
                     if self._stopping:
                         return
-                    now = clock()
-                    if fetch and now >= self._due and (content := fetch()) is not None:
-                        self._offer(Shot(content, now))
+                    if frame and frame.time >= self._offered_at + self._interval:
+                        self._offer(frame)
         except Exception as error:
             self._offer(error)
 
-    def _offer(self, newest: Shot | Exception) -> None:
-        with self._changed:
+    def _offer(self, newest: Frame | Exception) -> None:
+        with self._offered:
             self._newest = newest
-            self._changed.notify()
+            if isinstance(newest, Frame):
+                self._offered_at = newest.time
+            self._offered.notify()
+
+
+class _Stopped(Exception):
+    """Ends a connection from within its rest."""

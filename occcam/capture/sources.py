@@ -9,6 +9,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from occcam.capture.clips import Clip
 
+PIPEWIRE = "pipewire:"
+"""Comes before the name of a PipeWire camera's node."""
+
 
 def is_url(source: str) -> bool:
     return bool(re.match(r"[A-Za-z][\w+.-]*://", source))
@@ -16,7 +19,7 @@ def is_url(source: str) -> bool:
 
 def is_live(source: str | None) -> bool:
     """Whether this means a camera or a stream, also one that is missing now, and not a file."""
-    if source is None or source.isdecimal() or is_url(source):
+    if source is None or source.isdecimal() or is_url(source) or source.startswith(PIPEWIRE):
         return True
     target = os.path.realpath(source)
     return bool(re.match(r"/dev/(video|v4l/|[^/]+$)", target)) or (
@@ -26,7 +29,7 @@ def is_live(source: str | None) -> bool:
 
 def canonical(source: str) -> str:
     """One spelling for each live source."""
-    if is_url(source):
+    if is_url(source) or source.startswith(PIPEWIRE):
         return source
     return os.path.realpath(f"/dev/video{source}" if source.isdecimal() else source)
 

@@ -1,6 +1,7 @@
 import os
 import shutil
 import subprocess
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -203,3 +204,55 @@ def test_cameras_are_told_from_files_even_when_missing(tmp_path):
     for source in ("0.mp4", "./0", "/dev/shm/a.mp4", "x" * 5000):
         assert not is_live(source)
     assert canonical("77") == canonical(f"{tmp_path}/link")
+
+
+@pytest.mark.parametrize(
+    "name", ["a.mp4", "a.mkv", "a.avi", "a.ts", "a.gif", "a.h264", "joined.ts"]
+)
+def test_a_recording_ends_now_whatever_its_header_says(tmp_path, name):
+    path = film(tmp_path / name, seconds=20, size="32x32")
+    if name == "joined.ts":
+        path.write_bytes(path.read_bytes() * 3)
+    before = time.time()
+    stamps = [frame.time for frame in Clip(path).in_the_past()]
+    assert before - 1 < stamps[-1] <= time.time()
+    assert stamps[-1] - stamps[0] == pytest.approx(len(stamps) / 10 - 0.1, abs=0.01)
+    assert Clip(path).duration == pytest.approx(stamps[-1] - stamps[0] + 0.25, abs=0.26)
+    assert next(Clip(path).in_the_past(1e9)).time == pytest.approx(1e9, abs=0.001)
+    with pytest.raises(OcccamError, match="would end in the future"):
+        Clip(path).in_the_past(time.time() - 5)
+
+
+def test_a_pipe_never_runs_ahead_of_the_clock(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with subprocess.Popen(["cp", film(tmp_path / "a.mkv", seconds=0.5), pipe]):
+        assert [frame.time <= time.time() for frame in Clip(pipe).in_the_past()] == [True] * 5
+
+
+@pytest.mark.parametrize("name", ["a.mkv", "a.mp4", "a.ts", "a.flv"])
+def test_sound_that_outlasts_the_video_is_no_early_end(tmp_path, name, caplog):
+    path = film(tmp_path / name, "-f", "lavfi", "-i", "sine=duration=12")
+    assert len(times(path)) == 20 and Clip(path).duration < 2.5
+    assert not caplog.text
+
+
+def test_a_cut_off_file_with_sound_still_says_so(tmp_path, caplog):
+    path = film(tmp_path / "a.mkv", "-f", "lavfi", "-i", "sine=duration=12", seconds=12)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    times(path)
+    assert "cut off" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+def test_pixels_that_are_not_square_are_made_so(tmp_path, name):
+    plain = film(tmp_path / "plain.mkv", "-pix_fmt", "yuv420p", seconds=0.1, size="800x600")
+    ffmpeg("-i", plain, "-vf", "scale=400:600", tmp_path / name)
+    ours, truth = first(tmp_path / name), first(plain)
+    assert ours.size_wh == truth.size_wh
+    assert apart(ours.pixels, truth.pixels) < 4
+
+    def corner(channels, scale):
+        warp = np.array([(scale[0], 0, 500 * scale[0]), (0, scale[1], 0)])
+        return cv2.warpAffine(channels, warp, (200, 200), flags=cv2.WARP_INVERSE_MAP)
+
+    assert apart(ours.resampled(corner), truth.pixels[:200, 500:700]) < 5

@@ -1,27 +1,28 @@
 import contextlib
 import shutil
-import socket
 import subprocess
 import threading
-import time
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import cv2
 import numpy as np
 import pytest
+import simplejpeg
 from camera_server import CameraServer, filmed, with_length
 from daemon_process import eventually
 from hypothesis import given
 from hypothesis import strategies as st
-from support import write_clip
+from support import portrait, scene, write_clip
 
-from occcam.capture import live, streams
+from occcam.capture import darkness, frames, live
 from occcam.capture.clips import Clip
 from occcam.capture.faults import Dark, Lost
 from occcam.capture.live import Live
+from occcam.capture.network import stream
 from occcam.capture.receiver import Receiver, clock
 from occcam.core.errors import OcccamError
+from occcam.core.results import Frame
 
 
 def grey(level, size_wh=(160, 120)):
@@ -30,8 +31,9 @@ def grey(level, size_wh=(160, 120)):
 
 @pytest.fixture(autouse=True)
 def hasty(monkeypatch):
-    for name in ("RETRY_TIME", "FREEZE_TIME", "DARK_TIME"):
+    for name in ("RETRY_TIME", "FREEZE_TIME", "DARK_INTERVAL"):
         monkeypatch.setattr(live, name, 0.2)
+    monkeypatch.setattr(darkness, "DARK_S", 0.2)
 
 
 @pytest.fixture
@@ -44,6 +46,19 @@ def server():
 def camera(server):
     with contextlib.closing(Live(server.url)) as camera:
         yield camera
+
+
+@pytest.fixture
+def decoded(monkeypatch):
+    """The shape of each picture that is decoded."""
+    shapes, decode = [], simplejpeg.decode_jpeg
+
+    def noted(*arguments, **options):
+        shapes.append((pixels := decode(*arguments, **options)).shape)
+        return pixels
+
+    monkeypatch.setattr(simplejpeg, "decode_jpeg", noted)
+    return shapes
 
 
 def fault_of(camera):
@@ -70,9 +85,7 @@ def test_mjpeg_is_read_in_every_dialect(server, camera, part, kind):
     assert server.connections == 1
 
 
-def test_skipped_frames_are_not_decoded_and_the_newest_is_taken(server, camera, monkeypatch):
-    decoded, decode = [], cv2.imdecode
-    monkeypatch.setattr(cv2, "imdecode", lambda *args: decoded.append(1) or decode(*args))
+def test_skipped_frames_are_not_decoded_and_the_newest_is_taken(server, camera, decoded):
     camera.first()
     server.show(grey(200))
     sent = server.sent
@@ -81,23 +94,108 @@ def test_skipped_frames_are_not_decoded_and_the_newest_is_taken(server, camera, 
     assert len(decoded) == 2
 
 
-def test_frames_that_are_not_due_are_not_even_fetched():
-    fetched, come = [], []
+@pytest.mark.parametrize("chunked", [False, True])
+def test_a_slow_reader_gets_fresh_frames_of_a_heavy_stream(server, camera, chunked):
+    texture = np.random.default_rng(0).integers(0, 60, (480, 640, 3), np.uint8)
+    clips = {level: filmed(texture + level, 2) for level in (50, 150)}  # of 200 kB each
+    server.chunked = chunked
+    for level in (50, 150, 50):
+        server.jpegs, sent = clips[level], server.sent
+        while server.sent < sent + 3:
+            camera.read(0.3, timeout=0.01)
+        changed_at = clock()
+        while not (frame := camera.read(0.3)) or frame.time < changed_at + 0.05:
+            pass
+        assert abs(frame.pixels.mean() - level - 31) < 3
 
-    def connection():
+
+def test_an_empty_room_is_decoded_only_to_a_thumbnail(server, camera, decoded):
+    server.show(scene((portrait("grace"), 320, 250, 0.7, 0)))
+    frame = eventually(lambda: camera.read(occupied=False))
+    quick = frame.thumbnail(128)
+    assert (frame.size_wh, decoded) == ((640, 480), [(120, 160, 1)])
+    whole = frames.JpegFrame(frame._jpeg, 0)
+    assert whole.pixels.shape == (480, 640, 3)
+    assert cv2.absdiff(quick, whole.thumbnail(128)).max() <= 4  # or it would pass for motion
+
+
+def test_a_connection_rests_until_a_frame_is_due_or_it_is_stopped():
+    fetched = []
+
+    def connect(rest):
         while True:
-            time.sleep(0.002)
-            come.append(1)
-            yield lambda: fetched.append(1) or b"frame"
+            fetched.append(clock())
+            yield Frame(grey(0), fetched[-1])
+            paced.wait()
+            rest()
 
-    receiver = Receiver(connection())
-    assert receiver.take(clock() + 1000, timeout=0.05) is None
-    before, count = len(fetched), len(come)
-    eventually(lambda: len(come) > count + 20)
-    assert len(fetched) == before
-    assert receiver.take(clock(), timeout=30).content == b"frame"
+    paced = threading.Event()
+    receiver = Receiver(connect)
+    receiver.take(0.1, timeout=30)
+    paced.set()
+    times = [receiver.take(0.1, timeout=30).time for _ in range(4)]
+    assert min(np.diff(times)) >= 0.1 and min(np.diff(fetched)) >= 0.099
     receiver.stop(30)
     assert not receiver.alive
+
+
+def test_a_read_can_be_interrupted_before_or_while_it_waits(server, camera):
+    camera.first()
+    camera.interrupt()
+    assert camera.read(timeout=600) is None
+    threading.Timer(0.05, camera.interrupt).start()
+    while camera.read(600, timeout=600):
+        pass
+    assert camera.fault is None and camera.first()
+
+
+def test_identical_frames_of_an_empty_room_are_no_fault(server, camera):
+    server.freeze()
+    until = clock() + 4 * live.FREEZE_TIME
+    while clock() < until:
+        assert camera.read(timeout=30, occupied=False) and camera.fault is None
+
+
+def test_a_frame_every_two_seconds_is_no_fault(server, camera):
+    server.rate, server.chunked = 0.5, True
+    for _ in range(2):
+        while not camera.read(0.2):
+            assert camera.fault is None
+    assert server.connections == 1
+
+
+def dim_room(gain=1.0):
+    """Furniture at levels 3 to 18."""
+    patches = np.random.default_rng(1).integers(3, 19, (6, 8, 1)).repeat(3, 2) * gain
+    return cv2.resize(patches.astype(np.uint8), (160, 120), interpolation=cv2.INTER_NEAREST)
+
+
+def with_face(room):
+    return cv2.circle(room.copy(), (80, 60), 25, (150, 150, 150), -1)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "still_watching"),
+    [
+        (with_face(dim_room()), dim_room(), True),
+        (with_face(dim_room(0.8)), dim_room(1.15), True),
+        (with_face(grey(0)), grey(5), True),
+        (with_face(dim_room()), grey(2), False),
+        (with_face(dim_room()), grey(10), False),
+        (with_face(grey(18)), grey(2), False),
+        (with_face(dim_room(10)), dim_room(), False),
+    ],
+    ids=["left", "gain", "black", "shutter", "noisy shutter", "plain wall", "light off"],
+)
+def test_a_dim_room_is_told_from_a_shutter(server, camera, before, after, still_watching):
+    server.show(before)
+    camera.first()
+    server.show(after)
+    eventually(lambda: ((frame := camera.read()) and frame.pixels.max() < 40) or camera.fault)
+    assert isinstance(camera.fault, Dark) != still_watching
+    if still_watching and after.std() > 1:
+        server.show(grey(0))
+        assert isinstance(fault_of(camera), Dark)
 
 
 def test_another_size_and_grey_carry_on(server, camera):
@@ -137,7 +235,7 @@ def test_a_shutter_is_dark_and_not_frozen(server, camera, noise):
 
 
 def test_an_infrared_camera_gives_only_its_lit_frames(server, camera, monkeypatch):
-    monkeypatch.setattr(live, "DARK_TIME", 2)
+    monkeypatch.setattr(darkness, "DARK_S", 2)
     server.jpegs = [jpeg for lit in filmed(grey(110)) for jpeg in (lit, filmed(grey(0))[0])]
     for _ in range(15):  # this interval would otherwise land on the dark ones each time
         while not (frame := camera.read(4.5 / 60)):
@@ -161,9 +259,11 @@ def test_no_damage_to_a_frame_is_more_than_a_fault(changes, cut):
     jpeg = bytearray(filmed(grey(110), 1)[0])
     for place, value in changes:
         jpeg[place] = value
-    with contextlib.suppress(Lost):
-        pixels = live.decode(bytes(jpeg[: len(jpeg) - cut // 8]), "camera")
-        assert pixels is None or pixels.shape[2] == 3
+    with contextlib.suppress(ValueError, Lost):
+        frame = frames.JpegFrame(bytes(jpeg[: len(jpeg) - cut // 8]), 0)
+        frames.check_size(frame.size_wh, "camera", Lost)
+        assert frame.thumbnail(128).shape[1:] == (128,)
+        assert frame.pixels.shape == (*frame.size_wh[::-1], 3)
 
 
 def test_frames_past_the_limits_are_refused(server, camera):
@@ -171,14 +271,14 @@ def test_frames_past_the_limits_are_refused(server, camera):
     size = jpeg.index(b"\xff\xc0") + 5
     server.jpegs = [jpeg[:size] + b"\x75\x30\x75\x30" + jpeg[size + 4 :]]
     assert "megapixels" in str(fault_of(camera))
-    server.part = lambda _: b"--frame\r\nContent-Length: 99999999999\r\n\r\n"
+    server.part = lambda _: b"--frame\r\n\r\n" + bytes(4 << 20)
     eventually(lambda: "32 MB" in str(fault_of(camera)))
 
 
 def test_a_read_that_never_returns_is_left_behind(camera, monkeypatch):
     release = threading.Event()
 
-    def stuck():
+    def stuck(_rest):
         release.wait()
         yield
 
@@ -190,55 +290,9 @@ def test_a_read_that_never_returns_is_left_behind(camera, monkeypatch):
     release.set()
 
 
-def test_a_login_is_used_and_never_shown():
-    with CameraServer(grey(110), login="ada:p@ss w/rd") as server:
-        place = f"127.0.0.1:{server.server_port}/video"
-        with contextlib.closing(Live(f"http://ada:p%40ss%20w%2Frd@{place}")) as camera:
-            assert camera.first().pixels.shape == (120, 160, 3)
-        with pytest.raises(Lost, match="refuses the login") as refusal:
-            Live(f"http://ada:hunter2@{place}?key=hunter2").first()
-        assert "hunter2" not in str(refusal.value)
-
-
-@pytest.mark.parametrize(
-    "url",
-    [
-        "http://ada:hunter2@127.0.0.1:{}/a b",
-        "https://ada:hunter2@127.0.0.1:{}",
-        "rtsp://ada:hunter2@127.0.0.1:{}/hunter2",
-        "http://ada:hunter2/x@127.0.0.1:{}/",
-        "http://ada:hunter2@[127.0.0.1:{}/",
-        "ftp://ada:hunter2@127.0.0.1:{}/",
-    ],
-)
-def test_no_failure_shows_a_password(url, capfd):
-    with socket.socket() as deaf, pytest.raises(OcccamError) as failure:
-        deaf.bind(("127.0.0.1", 0))
-        Live(url.format(deaf.getsockname()[1])).first()
-    assert "hunter2" not in str(failure.value)
-    assert capfd.readouterr() == ("", "")
-
-
-def test_neither_a_proxy_nor_a_redirect_leads_to_another_host(server, camera, monkeypatch):
-    with CameraServer(grey(110)) as other:
-        monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{other.server_port}")
-        monkeypatch.setenv("no_proxy", "")
-        server.redirect = "/moved"
-        camera.first()
-        server.redirect = f"http://localhost:{other.server_port}/video"
-        server.drop()
-        eventually(lambda: "302" in str(fault_of(camera)))
-        assert other.connections == 0
-
-
-def test_a_snapshot_url_is_named_as_such(server, camera):
-    server.content_type = "image/jpeg"
-    assert "single picture" in str(fault_of(camera))
-
-
 @pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs ffmpeg")
 def test_other_streams_are_decoded_by_ffmpeg(server, camera, monkeypatch):
-    monkeypatch.setattr(streams, "TIMEOUT", 30)
+    monkeypatch.setattr(stream, "TIMEOUT", 30)
     monkeypatch.setattr(live, "START_TIME", 60)
     film = "ffmpeg -v error -f lavfi -i testsrc=size=160x120:duration=12 -f mpegts -"
     video = subprocess.run(film.split(), capture_output=True, check=True).stdout

@@ -10,9 +10,10 @@ from itertools import takewhile
 import pytest
 from daemon_process import eventually
 
-from occcam.capture import live, streams
+from occcam.capture import live
 from occcam.capture.faults import Lost
 from occcam.capture.live import Live
+from occcam.capture.network import stream
 
 FILM = "ffmpeg -v error -f lavfi -i testsrc=size=160x120:duration=60 -g 10 -bf 0 -f h264 -"
 DESCRIPTION = "v=0\r\ns=camera\r\nm=video 0 RTP/AVP 96\r\na=rtpmap:96 H264/90000\r\n"
@@ -45,7 +46,7 @@ class RtspCamera(socketserver.StreamRequestHandler):
 
 @pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs ffmpeg")
 def test_an_rtsp_camera_is_watched_lost_and_found_again(capfd, monkeypatch):
-    monkeypatch.setattr(streams, "TIMEOUT", 30)
+    monkeypatch.setattr(stream, "TIMEOUT", 30)
     monkeypatch.setattr(live, "START_TIME", 60)
     video = subprocess.run(FILM.split(), capture_output=True, check=True).stdout
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), RtspCamera) as server:

@@ -1,0 +1,1 @@
+"""Network cameras: MJPEG and single pictures over HTTP, other video over HTTP, and RTSP."""
