@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import closing
 from enum import StrEnum
+from pathlib import Path
 from typing import NamedTuple
 
 from occcam.capture import cameras, sources
@@ -16,13 +17,14 @@ from occcam.core.results import Pixels
 from occcam.core.secrets import redacted
 from occcam.core.settings import Settings, load
 from occcam.daemon import service
-from occcam.store import Store
+from occcam.desktop.survey import survey
+from occcam.store import open_store
+from occcam.store.opening import locate
 from occcam.verifier import download
 
 DIM_LEVEL = 50
 """Of 255, for the brightest tenth of the picture."""
 SETTLING_TIME = 1.0
-LOW_SPACE = 50_000_000
 
 
 class Verdict(StrEnum):
@@ -50,6 +52,7 @@ def examine() -> Iterator[Finding]:
         "permissions": _permissions(),
         "camera": _camera(settings),
         "display": _display(),
+        "desktop": _desktop(),
         "database": _database(settings),
         "verifier": _verifier(),
         "service": _service(),
@@ -149,19 +152,24 @@ def _display() -> Iterator[Finding]:
         yield Finding(Verdict.NOTE, "display", f"only `watch` needs one: {error}")
 
 
+def _desktop() -> Iterator[Finding]:
+    for name, found, detail in survey():
+        yield Finding(Verdict.OK if found else Verdict.NOTE, name.replace(" ", "-"), detail)
+
+
 def _database(settings: Settings) -> Iterator[Finding]:
-    path, people = paths.database(), []
-    if path.exists():
-        with Store(path) as store, store.reading() as connection:
-            if connection.exec_driver_sql("PRAGMA quick_check").scalar() != "ok":
-                raise OcccamError(f"{path} is damaged; move it away, and `occcam import` a backup")
-            people = store.people()
-        if shutil.disk_usage(path).free < LOW_SPACE:
-            raise OcccamError(f"the disk that holds {path} is nearly full; free some space")
+    place, people, summary, unsent = locate(settings.database), [], "it is not made yet", 0
+    if not isinstance(place, Path) or place.exists():
+        with open_store(settings) as store:
+            summary = f"{store.label} is sound ({store.check()})"
+            people, unsent = store.people(), store.unsent()
     if people:
-        yield Finding(Verdict.OK, "database", f"{path} is sound, with {len(people)} enrolled")
+        yield Finding(Verdict.OK, "database", f"{summary}, with {len(people)} enrolled")
     else:
-        yield Finding(Verdict.NOTE, "database", "nobody is enrolled; run `occcam enroll NAME`")
+        detail = f"{summary}, and nobody is enrolled; run `occcam enroll NAME`"
+        yield Finding(Verdict.NOTE, "database", detail)
+    if unsent:
+        yield Finding(Verdict.NOTE, "database", f"{unsent} changes to the log wait for the server")
     if settings.owner and names.key(settings.owner) not in (names.key(one.name) for one in people):
         fix = "enrol them, or set owner to a name from `occcam list`"
         yield Finding(Verdict.FAIL, "owner", f"{settings.owner} is not enrolled; {fix}")

@@ -10,11 +10,11 @@ from collections.abc import Mapping
 from typing import Protocol, TypeVar
 
 from occcam.capture import cameras, sources
-from occcam.core import names, paths, settings
+from occcam.core import names, settings
 from occcam.core.errors import OcccamError
 from occcam.core.secrets import redacted
 from occcam.daemon import service
-from occcam.store import Store
+from occcam.store import open_store
 from occcam.upkeep import hooks
 from occcam.verifier import download
 
@@ -77,7 +77,7 @@ def choose_source(user: Dialogue, given: str | None, configured: str | None) -> 
 
 
 def _enrol(user: Dialogue, name: str | None, source: str | None, owner: str | None) -> str:
-    with Store(paths.database()) as store:
+    with open_store() as store:
         enrolled = {names.key(person.name): person.name for person in store.people()}
     only_person = next(iter(enrolled.values())) if len(enrolled) == 1 else None
     name = names.clean(name or user.text("Your name?", owner or only_person or getpass.getuser()))

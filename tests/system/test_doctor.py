@@ -34,7 +34,7 @@ def test_a_sound_new_machine_passes_and_is_left_as_it_was(camera):
     found = findings()
     assert list(found) == [
         *("settings", "permissions", "camera", "light"),
-        *("display", "database", "verifier", "service"),
+        *("display", "session", "idle-time", "database", "verifier", "service"),
     ]
     assert re.match("ok .*640x480", found["camera"])
     assert found["light"].startswith("ok")
