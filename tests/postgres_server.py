@@ -65,9 +65,15 @@ class Postgres:
     def new_database(self):
         """The URL of an empty one."""
         name = f"lab{next(self._numbers)}"
-        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+        self._execute(f"CREATE DATABASE {name}")
         return self.url(name)
+
+    def drop(self, url):
+        self._execute(f"DROP DATABASE {url.rpartition('/')[2]} (FORCE)")
+
+    def _execute(self, statement):
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(statement)
 
     def _run(self, program, *arguments):
         subprocess.run(

@@ -29,7 +29,7 @@ def list_people(
 
     with open_store() as store:
         people = store.everyone() if leavers else store.people()
-    people.sort(key=lambda person: names.key(person.name))
+    people.sort(key=lambda person: names.alphabetical(person.name))
     if as_json:
         for person in people:
             output.json_line(person.as_json())
@@ -57,7 +57,7 @@ def rename(
         old = store.person(old).name
         new = store.rename(old, new)
     output.result(f"Renamed {old} to {new}.")
-    _follow_owner(old, new, shared=store.shared)
+    _follow_owner(old, new)
 
 
 @app.command(rich_help_panel="People")
@@ -82,7 +82,7 @@ def merge(
             )
         corrections.merge(store, old, new)
     output.result(f"Merged {old.name} and {visits} into {new.name}.")
-    _follow_owner(old.name, new.name, shared=store.shared)
+    _follow_owner(old.name, new.name)
 
 
 @app.command(rich_help_panel="People")
@@ -144,17 +144,13 @@ def correct(
             output.result(f"Visit {which} is now {person.name if person else 'a stranger'}'s.")
 
 
-def _follow_owner(old: str, new: str, *, shared: bool) -> None:
+def _follow_owner(old: str, new: str) -> None:
     """The `owner` setting must have the new name, or the screen would no longer lock."""
     from occcam.core import settings
 
-    if names.key(old) == names.key(new):
-        return
-    if _is_owner(old):
+    if names.key(old) != names.key(new) and _is_owner(old):
         settings.change(owner=new)
         output.say(f"The `owner` in {paths.config_file()} is now {new}.")
-    if shared:
-        output.say(f"Another station whose `owner` is {old} needs the new name in its settings.")
 
 
 def _is_owner(name: str) -> bool:

@@ -40,7 +40,7 @@ class Database(ABC):
 
     @abstractmethod
     def erasing(self, patience: float = PATIENCE) -> AbstractContextManager[Connection]:
-        """As `writing`, for a small deletion that must also work on a full disk."""
+        """As `writing`, for a small deletion. On a full disk, a second try finds room."""
 
     @abstractmethod
     def gallery_version(self) -> int:

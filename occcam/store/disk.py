@@ -18,7 +18,12 @@ _LOCKS_OFF = {"nolock", "local_lock=all", "local_lock=posix", "nobrl"}
 
 
 def is_networked(path: Path) -> bool:
-    """Whether other hosts may open this file. Refuses a place where they cannot lock it."""
+    """Whether other hosts may open this file."""
+    return _file_system(path)[0] in _WITH_LOCKS | _WITHOUT_LOCKS
+
+
+def require_locks(path: Path) -> None:
+    """Refuse a place where one host does not see another's locks."""
     kind, options = _file_system(path)
     if kind in _WITHOUT_LOCKS or (kind in _WITH_LOCKS and options & _LOCKS_OFF):
         raise OcccamError(
@@ -26,7 +31,6 @@ def is_networked(path: Path) -> bool:
             'could be damaged; move it to a local disk and set database = "sqlite:////that/path"'
             ", or use a PostgreSQL server"
         )
-    return kind in _WITH_LOCKS
 
 
 def _file_system(path: Path) -> tuple[str, set[str]]:
@@ -45,20 +49,20 @@ def free_bytes(path: Path) -> int:
     return shutil.disk_usage(next(folder for folder in path.parents if folder.exists())).free
 
 
-def fill_reserve(database: Path) -> None:
-    """Set the reserve aside, unless that would take the last of the room."""
+def fill_reserve(database: Path) -> bool:
+    """Set the reserve aside, unless that would take the last of the room. True if it is whole."""
     with suppress(OSError), open(_reserve(database), "ab", opener=open_private) as file:
         if file.tell() < RESERVE and free_bytes(database) > 2 * RESERVE:
             os.posix_fallocate(file.fileno(), 0, RESERVE)
+        return os.fstat(file.fileno()).st_size >= RESERVE
+    return False
 
 
-def release_reserve(database: Path, size: int = RESERVE) -> bool:
-    """Give so many bytes of the reserve back to the disk. False if it has none."""
+def release_reserve(database: Path, size: int = RESERVE) -> None:
+    """Give so many bytes of the reserve back to the disk."""
     with suppress(OSError):
         held = _reserve(database).stat().st_size
         os.truncate(_reserve(database), max(held - size, 0))
-        return held > 0
-    return False
 
 
 def open_private(path: str | Path, flags: int) -> int:

@@ -1,6 +1,5 @@
 """From the `database` setting to an open store."""
 
-import hashlib
 import os
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from occcam.core import paths
 from occcam.core import settings as configuration
 from occcam.core.errors import OcccamError
 from occcam.core.settings import Settings
+from occcam.store import disk
 from occcam.store.people import Store
 
 
@@ -28,7 +28,7 @@ def open_store(settings: Settings | None = None, *, cached: bool = False) -> Sto
     from occcam.store.postgres import Server
     from occcam.store.shared import Cache, Shared
 
-    return (Cache if cached else Shared)(Server(place, station), cache_path(place), station)
+    return (Cache if cached else Shared)(Server(place, station), cache_path(), station)
 
 
 def locate(database: str | None) -> Path | URL:
@@ -47,19 +47,17 @@ def locate(database: str | None) -> Path | URL:
         return path
     if kind not in ("postgresql", "postgres"):
         raise _refusal("must start with postgresql:// or sqlite://")
-    # What was taken for the host or the name is then a part of the password.
-    if any(sign in f"{url.host}{url.database}" for sign in "@=&; ") or (
-        url.password is None and "@" in database.partition("?")[2] and not url.database
-    ):
+    # What was taken for a name, and would be shown as one, may then be a part of the password.
+    shown = f"{url.host}{url.database}{str(url.username).replace('@', '')}"
+    if set(shown) & set("@=&;") or ("@" in database.partition("?")[2] and not url.database):
         raise _refusal("has @ or another sign out of place; in a password, write @ as %40")
     return url
 
 
-def cache_path(url: URL) -> Path:
-    """One for each server, and for each host, since hosts may share a home folder."""
-    address = (url.host, url.port, url.database, *map(url.query.get, ("host", "port", "dbname")))
-    digest = hashlib.sha256(repr(address).encode()).hexdigest()[:8]
-    return paths.data_folder() / f"cache-{digest}-{os.uname().nodename.replace('/', '')}.db"
+def cache_path() -> Path:
+    """Hosts that share a home folder have one each."""
+    path = paths.data_folder() / "cache.db"
+    return path.with_stem(f"cache-{os.uname().nodename}") if disk.is_networked(path) else path
 
 
 def _refusal(fault: str) -> OcccamError:

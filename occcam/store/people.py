@@ -1,6 +1,7 @@
 """The store: the enrolled people, each with one picture and its cached templates, and their log."""
 
 import difflib
+import logging
 import os
 import secrets
 import time
@@ -14,9 +15,12 @@ from sqlalchemy import Connection, bindparam, delete, func, insert, select, text
 from occcam.core import names
 from occcam.core.errors import NameTaken, OcccamError
 from occcam.core.records import Change, Person
+from occcam.core.times import DAY
 from occcam.store import backlog, changes, retention, schema
 from occcam.store.database import PATIENCE, Database, DiskFull
 from occcam.store.sqlite import File
+
+logger = logging.getLogger(__name__)
 
 _PEOPLE = select(*schema.people.c["id", "name", "enrolled", "retired"])
 _PUT_TEMPLATE = text("""
@@ -141,28 +145,28 @@ class Store:
 
     def remove(self, person: Person, *, keep_visits: bool = False) -> None:
         """Erase the picture and templates, down to the bytes, and also the name and visits."""
-        with self.database.erasing() as connection:
+        theirs = schema.visits.c.person_id == person.id
+
+        def erase(connection: Connection, most: int) -> int:
             new_version(connection)
             erase_face(connection, person.id)
             update_person(connection, person, retired=person.retired or time.time())
-        if not keep_visits:
-            visits = schema.visits
-            theirs = select(visits.c.id).where(visits.c.person_id == person.id).correlate(None)
-
-            def erase_visits(connection: Connection, most: int) -> int:
-                some = delete(visits).where(visits.c.id.in_(theirs.limit(most)))
-                return connection.execute(some).rowcount
-
-            retention.in_steps(self._erasing, erase_visits)
-            with self.database.erasing() as connection:
+            if keep_visits:
+                return 0
+            if (count := retention.delete_some(connection, schema.visits, theirs, most)) < most:
                 delete_person(connection, person.id)
+            return count
+
+        retention.in_steps(self._erasing, erase)
         self.scrub(f"{person.name} is removed")
 
     def prune(self, before: float, station: str | None = None) -> int:
         """Erase the log up to this time, down to the bytes, and count the visits that went."""
         count = retention.prune_in_steps(self._erasing, before, station)
-        with suppress(TracesRemain):  # on a full disk, making room is what the user came for
+        try:
             self.scrub()
+        except TracesRemain as error:  # on a full disk, making room is what the user came for
+            logger.warning("%s", error)
         return count
 
     def expire(self, days: float | None) -> float:
@@ -171,7 +175,7 @@ class Store:
         with self.writing(patience=0.25) as connection:
             trusted = retention.trusted_time(connection, now)
         if days is not None:
-            self._expire(trusted - days * 86400)
+            self._expire(trusted, days * DAY)
         return now - trusted
 
     def scrub(self, done: str = "the rows are deleted") -> None:
@@ -237,8 +241,8 @@ class Store:
             yield connection
         backlog.discard(waiting)
 
-    def _expire(self, before: float) -> None:
-        retention.prune_in_steps(lambda: self._erasing(patience=0.25), before, None)
+    def _expire(self, now: float, age: float) -> None:
+        retention.prune_in_steps(lambda: self._erasing(patience=0.25), now - age, None)
         self.database.scrub(quick=True)
 
     def _backlog(self) -> list[Path]:

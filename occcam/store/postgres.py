@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from sqlalchemy import URL, Connection, create_engine, inspect
-from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
+from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
 
 from occcam.core.errors import OcccamError
 from occcam.store import database, schema
@@ -22,6 +22,7 @@ _TIMEOUTS = {
     "keepalives_count": "2",
     "tcp_user_timeout": "20000",
 }
+_BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt")
 _UPGRADE_LOCK = 0x0CCCA3
 
 
@@ -48,6 +49,8 @@ class Server(Database):
                 "a shared database needs the extra `postgres`; "
                 "run `./install postgres` in the clone"
             ) from None
+        except ArgumentError:
+            raise OcccamError(f"{self.label} has bad options; check `database`") from None
 
     def close(self) -> None:
         self._engine.dispose()
@@ -74,8 +77,15 @@ class Server(Database):
         """Rewrite the tables of names and faces. The server's own log and backups keep theirs."""
         if not quick:
             with self._connect() as connection:
-                connection.exec_driver_sql(f"SET lock_timeout = {PATIENCE * 1000:.0f}")
+                connection.exec_driver_sql("SET lock_timeout = '5s'")
                 connection.exec_driver_sql("VACUUM FULL people, pictures, templates")
+
+    def now(self) -> float:
+        """By the server's clock."""
+        with self._connect() as connection:
+            return float(
+                connection.exec_driver_sql("SELECT extract(epoch FROM now())").scalar_one()
+            )
 
     def check(self) -> str:
         with self.reading() as connection:
@@ -100,6 +110,8 @@ class Server(Database):
         except DBAPIError as error:
             self._upgraded = False  # the server may come back with another database
             raise self._fault(error) from None
+        except UnicodeError:
+            raise OcccamError(f"{self.label} has no valid host name; check `database`") from None
 
     def _upgrade(self, connection: Connection) -> None:
         if self._revision(connection) != schema.REVISION:
@@ -148,7 +160,9 @@ def _encryption(url: URL) -> dict[str, str]:
     if mode != "verify-full" or own_roots:
         return {"sslmode": mode}
     # The OpenSSL in psycopg's wheel does not know where this system keeps its authorities.
-    return {"sslmode": mode, "sslrootcert": ssl.get_default_verify_paths().cafile or "system"}
+    bundles = (ssl.get_default_verify_paths().cafile, *_BUNDLES)
+    roots = next((path for path in bundles if path and Path(path).exists()), "system")
+    return {"sslmode": mode, "sslrootcert": roots}
 
 
 def _is_local(host: str) -> bool:

@@ -60,7 +60,7 @@ def prune(
     connection: Connection, before: float, station: str | None = None, most: int | None = None
 ) -> int:
     """Delete the visits that ended before this time, and count them."""
-    count = _delete(connection, visits, (visits.c.end < before) & _at(visits, station), most)
+    count = delete_some(connection, visits, (visits.c.end < before) & _at(visits, station), most)
     if most is None:
         _prune_rest(connection, before, station, None)
     return count
@@ -81,7 +81,10 @@ def in_steps(
     transaction: Callable[[], AbstractContextManager[Connection]],
     erase: Callable[[Connection, int], int],
 ) -> int:
-    """Repeat `erase`, which deletes at most so many rows, until it finds none."""
+    """Repeat `erase`, which deletes at most so many rows and counts them, until it is done.
+
+    On a full disk the steps get smaller.
+    """
     total, most = 0, _BATCH
     while True:
         try:
@@ -105,12 +108,12 @@ def _prune_rest(
     oldest = connection.scalar(select(func.min(visits.c.start)).where(kept))
     unneeded = periods.c.end < (before if oldest is None else oldest)
     return max(
-        _delete(connection, alerts, (alerts.c.time < before) & _at(alerts, station), most),
-        _delete(connection, periods, unneeded & _at(periods, station), most),
+        delete_some(connection, alerts, (alerts.c.time < before) & _at(alerts, station), most),
+        delete_some(connection, periods, unneeded & _at(periods, station), most),
     )
 
 
-def _delete(
+def delete_some(
     connection: Connection, table: Table, condition: ColumnElement[bool], most: int | None
 ) -> int:
     chosen = select(*table.primary_key).where(condition).limit(most).correlate(None)

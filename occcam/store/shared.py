@@ -2,16 +2,17 @@
 
 import logging
 import threading
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection
 
 from occcam.core import names
 from occcam.core.errors import OcccamError
 from occcam.core.records import Change, Person
-from occcam.store import replication, retention, schema
+from occcam.store import replication, retention
 from occcam.store.people import Store
 from occcam.store.postgres import Server
 from occcam.store.sqlite import File
@@ -22,6 +23,7 @@ logger = logging.getLogger(__name__)
 INTERVAL = 2.0
 """From one exchange with the server to the next."""
 _FIRST_WAIT, _FIRST_WAIT_IF_EMPTY, _LAST_WAIT = 2.0, 8.0, 1.5
+_LEASE_CHECK = 3600.0
 
 
 class _Outbox(Store):
@@ -35,7 +37,7 @@ class _Outbox(Store):
 
     def unsent(self) -> int:
         with self.reading() as connection:
-            return connection.scalar(select(func.count()).select_from(schema.outbox)) or 0
+            return replication.count_unsent(connection)
 
 
 class Shared(Store):
@@ -71,9 +73,9 @@ class Cache(_Outbox):
     def __init__(self, server: Server, path: Path, station: str) -> None:
         super().__init__(path, station)
         self.shared, self.label = True, server.label
-        self._server = Store(server, station)
-        self._expire_before: float | None = None
-        self._fetched: int | None = None
+        self._server, self._origin = server, Store(server, station)
+        self._expiry: tuple[float, float] | None = None
+        self._lease_at = 0.0
         self._wake, self._tried = threading.Event(), threading.Event()
         self._closing = False
         self._thread = threading.Thread(target=self._work, name="sync", daemon=True)
@@ -94,19 +96,19 @@ class Cache(_Outbox):
     def person(self, name: str) -> Person:
         key = names.key(name)
         cached = (person for person in self.people() if names.key(person.name) == key)
-        return next(cached, None) or self._server.person(name)
+        return next(cached, None) or self._origin.person(name)
 
     def check_name(self, name: str, *, replace: bool) -> str:
-        return self._server.check_name(name, replace=replace)
+        return self._origin.check_name(name, replace=replace)
 
     def add_person(
         self, name: str, picture: bytes, templates: dict[str, bytes], *, replace: bool = False
     ) -> None:
-        self._server.add_person(name, picture, templates, replace=replace)
-        replication.fetch(self, self._server.database)
+        self._origin.add_person(name, picture, templates, replace=replace)
+        replication.fetch(self, self._server)
 
-    def _expire(self, before: float) -> None:
-        self._expire_before = before
+    def _expire(self, now: float, age: float) -> None:
+        self._expiry = now, age
 
     def _work(self) -> None:
         failing = False
@@ -129,17 +131,15 @@ class Cache(_Outbox):
             self._wake.wait(INTERVAL)
 
     def _exchange(self) -> None:
-        server = self._server.database
-        version = server.gallery_version()
-        try:
-            if version != self._fetched or version != self.gallery_version():
-                replication.fetch(self, server)
-                self._fetched = version
+        server = self._server
+        replication.fetch(self, server)
+        if time.monotonic() >= self._lease_at:
             replication.lease_numbers(self, server)
-        finally:
-            self._tried.set()
-            replication.send(self, server)
-        if (before := self._expire_before) is not None:
+            self._lease_at = time.monotonic() + _LEASE_CHECK
+        self._tried.set()
+        replication.send(self, server)
+        if self._expiry:
+            now, age = self._expiry
             # One station's setting must not erase the others' logs.
-            retention.prune_in_steps(server.erasing, before, self.station)
-            self._expire_before = None
+            retention.prune_in_steps(server.erasing, min(now, server.now()) - age, self.station)
+            self._expiry = None

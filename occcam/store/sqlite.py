@@ -53,6 +53,8 @@ class File(Database):
         self._station, self._own_host = station, own_host
         self._lock = threading.RLock()
         self._users = 0
+        self._cramped = False
+        self._retry_at = 0.0
         self._location = path  # differs from `path` once the file has been moved away
         self._handle: int | None = None  # stays with the file wherever it goes
         self._copy: sqlite3.Connection | None = None  # stands in for a file with no room to open
@@ -85,13 +87,16 @@ class File(Database):
 
     @contextmanager
     def erasing(self, patience: float = PATIENCE) -> Iterator[Connection]:
-        cramped = disk.free_bytes(self.path) < 8 * disk.RESERVE
-        if cramped:
+        """If it fails for lack of room, the reserve is freed, so that it may be tried again."""
+        try:
+            with self.writing(patience, flush=False) as connection:
+                yield connection
+        except DiskFull:
+            self._cramped = True
             disk.release_reserve(self.path)
             self.checkpoint()
-        with self.writing(patience, flush=False) as connection:
-            yield connection
-        if cramped:
+            raise
+        if self._cramped:
             self._shrink(patience)
 
     def gallery_version(self) -> int:
@@ -112,7 +117,7 @@ class File(Database):
                 self._run(PATIENCE, "PRAGMA auto_vacuum = INCREMENTAL", "VACUUM")
         finally:
             emptied = self._empty_journal(0.25 if quick else database.PATIENCE / 3)
-            disk.fill_reserve(self.path)
+            self._cramped = not disk.fill_reserve(self.path)
         if not emptied:
             raise OcccamError(f"{self.path} is being read by another program; close that")
 
@@ -201,7 +206,13 @@ class File(Database):
         """A file that was moved away stays in use, until one with people takes its place."""
         if self._copy:
             needed = 2 * self.path.stat().st_size if self.path.exists() else 0
-            return self.path if disk.free_bytes(self.path) > needed + disk.RESERVE else None
+            if (
+                disk.free_bytes(self.path) < needed + disk.RESERVE
+                or time.monotonic() < self._retry_at
+            ):
+                return None
+            self._retry_at = time.monotonic() + PATIENCE  # a quota does not show as a full disk
+            return self.path
         if self._is_at(self.path):
             return None if self._location == self.path else self.path
         if self._handle is None or not os.fstat(self._handle).st_nlink or _has_people(self.path):
@@ -266,7 +277,10 @@ class File(Database):
 
     def _open(self) -> None:
         path = self._location
-        journal = "delete" if not self._own_host and disk.is_networked(path) else "wal"
+        journal = "wal"
+        if not self._own_host and disk.is_networked(path):
+            disk.require_locks(path)
+            journal = "delete"
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with _locked(path.parent):
             if not path.exists():

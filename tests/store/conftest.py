@@ -26,6 +26,7 @@ def url(postgres):
     settings.change(database=(url := postgres.new_database()))
     yield url
     postgres.start()
+    postgres.drop(url)
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
