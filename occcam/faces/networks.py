@@ -1,4 +1,4 @@
-"""MediaPipe's face detectors (BlazeFace), face mesh and person segmenter."""
+"""MediaPipe's face detectors (BlazeFace) and face mesh."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -21,15 +21,6 @@ node {
   input_stream: "IMAGE:image"
   output_stream: "DETECTIONS:detections"
   node_options { [type.googleapis.com/mediapipe.FaceDetectionOptions] { min_score_thresh: 0.3 } }
-}
-"""
-
-_SEGMENTER = """
-node {
-  calculator: "SelfieSegmentationCpu"
-  input_stream: "IMAGE:image"
-  input_side_packet: "MODEL_SELECTION:landscape"
-  output_stream: "SEGMENTATION_MASK:person"
 }
 """
 
@@ -76,21 +67,6 @@ class Mesh:
         """The points (468 x 3: x, y, depth), and the log odds that there is a face at all."""
         points, presence = self._network(square)
         return points.reshape(-1, 3), presence.item()
-
-
-class Segmenter:
-    """Tells people from the background, whichever way they face."""
-
-    size_wh = (256, 144)
-
-    def __init__(self) -> None:
-        self._graph = Graph(_SEGMENTER, "person", landscape=mp.packet_creator.create_int(1))
-
-    def __call__(self, pixels: Pixels) -> Array:
-        """For each pixel of a picture of `size_wh`, the probability that it shows a person."""
-        return np.array(
-            mp.packet_getter.get_image_frame(self._graph(pixels)["person"]).numpy_view()
-        )
 
 
 def _detection(found: Any, size: Array) -> Detection:
