@@ -1,15 +1,20 @@
-"""From a picture to the landmarks of the faces in it."""
+"""From a picture to the landmarks of the faces in it.
+
+The detectors propose places, and the mesh is fitted to each. Either alone takes letters, logos
+and patterns for faces, but they seldom agree on where such a thing's eyes and mouth are.
+"""
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from functools import cached_property
 
+import cv2
 import numpy as np
 
 from occcam.core.results import Array, Box, Pixels
-from occcam.faces.landmarks import Landmarks, square
+from occcam.faces.landmarks import LOWER_LIP, NOSE_TIP, UPPER_LIP, Landmarks, square
 from occcam.faces.networks import MESH_SIDE, Detection, Detector, Mesh
-from occcam.faces.resampling import cut
+from occcam.faces.resampling import cut, moved
 
 SAME_PLACE = 0.5
 """Boxes that overlap by more than this hold one face."""
@@ -19,54 +24,75 @@ SURE = 20.0
 """Covered faces, and printed skulls too, have a presence between `GONE` and this."""
 
 _MARGIN = 1.5  # the mesh expects a quarter of a face's width on each side of it
-_WHOLE = 1000  # pixels across: a larger picture is also searched in tiles
-_ONE_ROW = 800  # and one whose short side is longer than this, in two rows of them
-_MOST_ACROSS = 3.5
-_BELIEVED = 1.05
+_WORTH_REFITTING = GONE - 4  # a presence that better framing may still raise above `GONE`
+_FAIR = 12.0  # the presence of most covered faces
+_LEVEL_EYES = np.array([(0, 0), (1, 0)])
+_CLEAR_DETECTION = 0.7  # a score that things seldom reach
+_UPRIGHT_DETECTION = 0.9  # a score that faces the wrong way up do not reach
+_TURNED_HANDICAP = 8.0  # in presence; upside down, a bald head and a mask make a fair face
+
+# Each second look: by the near detector or not, its width in faces, and its weight. The weights
+# and their threshold are a logistic regression's, rounded, of staged faces from the training sets
+# against lettering, icons, patterns and photographs of things.
+_LOOKS = ((True, 2.6, 1.0), (True, 1.7, 0.25), (False, 3.5, 0.5))
+_AGREED = 0.7
+
+_WHOLE_PX = 1000  # a picture longer than this is also searched in tiles
+_ONE_ROW_PX = 800  # and one whose short side is longer than this, in two rows of them
+_MOST_TILES_ACROSS = 3.5
+_CROWD_TILE_FACES = 6  # the side of the tiles in which a group is searched again, in faces
+_MOST_CROWD_TILES_ACROSS = 10
 
 
 class Finder:
-    def __init__(self) -> None:
-        self._near, self._far, self._mesh = Detector(near=True), Detector(near=False), Mesh()
+    """Finds faces and fits the mesh to them. Each network is loaded when it is first needed."""
 
     def find(self, pixels: Pixels) -> list[Landmarks]:
-        """Every face in a still, the largest first."""
-        whole, *tiles = windows(pixels)
-        found = self.detect(pixels, whole, near=True)
-        for window in (whole, *tiles):
-            found += self.detect(pixels, window, near=False)
-        faces, _ = self.examine(pixels, found, [])
+        """Every face in a still, whichever way up, the largest first."""
+        found = self._glance(pixels)
+        faces, score = self._search(pixels, found), _best_score(found)
+        upright = max((face.presence for face in faces if abs(roll(face)) < 45), default=GONE)
+        if upright < SURE and score < _UPRIGHT_DETECTION:
+            # Only a face that is upside down can pass for a fair upright one.
+            turns = (180,) if upright > _FAIR else (90, 180, 270)
+            for rival in self._search_turned(pixels, turns, max(score, _CLEAR_DETECTION)):
+                there = (face.presence for face in faces if among(face.box, [rival.box]))
+                if rival.presence > max(there, default=GONE) + _TURNED_HANDICAP:
+                    faces = [rival, *(face for face in faces if not among(face.box, [rival.box]))]
         return sorted(faces, key=lambda face: -face.box.area)
 
     def detect(self, pixels: Pixels, window: Box, *, near: bool) -> list[Detection]:
+        """What one of the detectors proposes in a part of the picture."""
         x, y, width, height = window
         found = (self._near if near else self._far)(pixels[y : y + height, x : x + width])
-        return [
-            replace(each, centre=each.centre + (x, y), eyes=each.eyes + (x, y)) for each in found
-        ]
+        return [each.shifted((x, y)) for each in found]
 
     def examine(
         self, pixels: Pixels, found: Iterable[Detection], known: Sequence[Box]
     ) -> tuple[list[Landmarks], list[Box]]:
-        """Sort the detections outside `known` into faces and lookalikes."""
+        """Sort the detections outside `known` into faces and the boxes of false detections."""
         faces: list[Landmarks] = []
-        lookalikes: list[Box] = []
+        false: list[Box] = []
         for detection in sorted(found, key=lambda each: -each.score):
-            taken = [*known, *(face.box for face in faces)]
-            if among(detection.box, taken + lookalikes):
+            box, taken = detection.box, [*known, *(face.box for face in faces)]
+            if among(box, taken) or among(box, (each for each in false if _alike(each, box))):
                 continue
-            region = square(detection.centre, _MARGIN * detection.side, detection.eyes, MESH_SIDE)
+            region = square(
+                detection.centre, _MARGIN * detection.side, detection.keypoints[:2], MESH_SIDE
+            )
             face = self.fit(pixels, region)
-            if face.presence > GONE - 4:  # a second fit, better framed, is worth its cost
+            if face.presence > _WORTH_REFITTING:
                 closer = self.refit(pixels, face)
                 face = closer if closer.presence > GONE else face
-            if not self.is_face(pixels, face):
-                lookalikes.append(detection.box)
+            judge = self.is_face if detection.score > _CLEAR_DETECTION else self._is_agreed
+            if not judge(pixels, face):
+                false.append(box)
             elif not among(face.box, taken):
                 faces.append(face)
-        return faces, lookalikes
+        return faces, false
 
     def fit(self, pixels: Pixels, region: Array) -> Landmarks:
+        """The mesh in the square that the similarity `region` (2 x 3) lays on the picture."""
         points, presence = self._mesh(cut(pixels, region, (MESH_SIDE, MESH_SIDE)))
         return Landmarks(points - np.array([0.5, 0.5, 0], np.float32), presence).moved(region)
 
@@ -77,51 +103,142 @@ class Finder:
     def in_middle(self, portrait: Pixels, margin: float) -> Landmarks:
         """The upright face in the middle of a square that is `margin` faces wide."""
         side = len(portrait)
-        region = square(
-            np.full(2, side / 2), _MARGIN * side / margin, np.array([(0, 0), (1, 0)]), MESH_SIDE
-        )
+        region = square(np.full(2, side / 2), _MARGIN * side / margin, _LEVEL_EYES, MESH_SIDE)
         return self.refit(portrait, self.fit(portrait, region))
 
     def is_face(self, pixels: Pixels, face: Landmarks) -> bool:
-        """Where the mesh is in doubt, both detectors take a second look, upright and centred."""
-        if not GONE < face.presence < SURE:
-            return face.presence >= SURE
-        belief = face.presence / (2 * SURE)
-        looks = (self._near, 1.7, 1.0), *((self._far, margin, 1 / 3) for margin in (3.5, 5, 2.5))
-        for detector, margin, weight in looks:
-            side = detector.side
-            found = detector(cut(pixels, face.region(side, margin), (side, side)))
-            central = (
-                each for each in found if np.abs(each.centre - side / 2).max() < side / margin / 2
-            )
-            belief += weight * max((each.score for each in central), default=0)
-            if belief > _BELIEVED:
-                return True
-        return False
+        """Where the mesh is in doubt, the detectors take a second look and must agree with it."""
+        return face.presence >= SURE or self._is_agreed(pixels, face)
+
+    def _is_agreed(self, pixels: Pixels, face: Landmarks) -> bool:
+        if face.presence <= GONE:
+            return False
+        total, unspent = 0.0, sum(weight for *_, weight in _LOOKS)
+        for near, margin, weight in _LOOKS:
+            total += weight * _agreement(self._near if near else self._far, margin, pixels, face)
+            unspent -= weight
+            if not total <= _AGREED < total + unspent:  # the other looks cannot change the answer
+                break
+        return total > _AGREED
+
+    def _glance(self, pixels: Pixels) -> list[Detection]:
+        whole = windows(pixels)[0]
+        return self.detect(pixels, whole, near=True) + self.detect(pixels, whole, near=False)
+
+    def _search(self, pixels: Pixels, glanced: list[Detection]) -> list[Landmarks]:
+        """The roughly upright faces of a still, in the whole of it and then in its parts."""
+
+        def in_tiles(tiles: Iterable[Box]) -> list[Detection]:
+            return [each for tile in tiles for each in self.detect(pixels, tile, near=False)]
+
+        whole, *tiles = windows(pixels)
+        faces, _ = self.examine(pixels, glanced + in_tiles(tiles), [])
+        if not faces and not tiles:  # perhaps only small ones, but each tile is a chance to err
+            found = in_tiles(_finer_tiles(whole, faces))
+            faces, _ = self.examine(pixels, (d for d in found if d.score > _CLEAR_DETECTION), [])
+        if len(faces) > 1:  # a group, with more faces of their size
+            found = in_tiles(_finer_tiles(whole, faces))
+            faces += self.examine(pixels, found, [face.box for face in faces])[0]
+        return faces
+
+    def _search_turned(
+        self, pixels: Pixels, turns: Iterable[int], score_to_beat: float
+    ) -> list[Landmarks]:
+        """The faces at the turn that the detectors like best, if they like it enough."""
+        found = {degrees: self._glance(turned(pixels, degrees)) for degrees in turns}
+        degrees = max(found, key=lambda each: _best_score(found[each]))
+        if _best_score(found[degrees]) <= score_to_beat:
+            return []
+        view = turned(pixels, degrees)
+        centre, own_centre = ((np.array(each.shape[1::-1]) - 1) / 2 for each in (pixels, view))
+        back: Array = cv2.getRotationMatrix2D(tuple(own_centre), degrees, 1)
+        back[:, 2] += centre - own_centre
+        return [face.moved(back) for face in self._search(view, found[degrees])]
+
+    @cached_property
+    def _near(self) -> Detector:
+        return Detector(near=True)
+
+    @cached_property
+    def _far(self) -> Detector:
+        return Detector(near=False)
+
+    @cached_property
+    def _mesh(self) -> Mesh:
+        return Mesh()
+
+
+def roll(face: Landmarks) -> float:
+    """Degrees clockwise by which a face leans in the picture, from -180 to 180."""
+    across, down = face.eyes[1] - face.eyes[0]
+    return math.degrees(math.atan2(down, across))
+
+
+def turned(pixels: Pixels, degrees: int) -> Pixels:
+    """A picture turned clockwise by 90, 180 or 270 degrees."""
+    codes = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
+    return cv2.rotate(pixels, codes[degrees])
+
+
+def among(box: Box, others: Iterable[Box]) -> bool:
+    return any(box.overlap(other) > SAME_PLACE for other in others)
 
 
 def windows(pixels: Pixels) -> list[Box]:
     """The whole picture and, if small faces would vanish in that, overlapping tiles of it."""
     height, width = pixels.shape[:2]
     whole = Box(0, 0, width, height)
-    if max(width, height) <= _WHOLE:
-        return [whole]
     short, long = sorted((width, height))
-    side = math.ceil(max(short if short <= _ONE_ROW else short / 1.89, long / _MOST_ACROSS))
-    return [whole] + [
+    if long <= _WHOLE_PX:
+        return [whole]
+    side = max(short if short <= _ONE_ROW_PX else short / 1.89, long / _MOST_TILES_ACROSS)
+    return [whole, *_tiles(whole, math.ceil(side), overlap=0.1)]
+
+
+def _finer_tiles(whole: Box, faces: Sequence[Landmarks]) -> list[Box]:
+    """Tiles in which faces like the smallest so far are easy to see, and each is whole in one."""
+    long = max(whole.width, whole.height)
+    sides = (_CROWD_TILE_FACES * max(face.box.width, face.box.height) for face in faces)
+    side = max(min(sides, default=round(0.6 * long)), long // _MOST_CROWD_TILES_ACROSS, MESH_SIDE)
+    return [each for each in _tiles(whole, side, 1.5 / _CROWD_TILE_FACES) if each != whole]
+
+
+def _tiles(whole: Box, side: int, overlap: float) -> list[Box]:
+    """Squares that cover a picture, and overlap by at least this share of their side."""
+
+    def spans(length: int) -> list[tuple[int, int]]:
+        if length < 1.1 * side:
+            return [(0, length)]
+        count = 1 + math.ceil((length - side) / ((1 - overlap) * side))
+        return [(int(start), side) for start in np.linspace(0, length - side, count)]
+
+    return [
         Box(x, y, across, down)
-        for y, down in _spans(height, side)
-        for x, across in _spans(width, side)
+        for y, down in spans(whole.height)
+        for x, across in spans(whole.width)
     ]
 
 
-def _spans(length: int, side: int) -> list[tuple[int, int]]:
-    """Starts and lengths of tiles that cover a length, and overlap by a small face or more."""
-    if length < 1.1 * side:
-        return [(0, length)]
-    count = 1 + math.ceil((length - side) / (0.9 * side))
-    return [(int(start), side) for start in np.linspace(0, length - side, count)]
+def _best_score(found: Iterable[Detection]) -> float:
+    return max((each.score for each in found), default=0.0)
 
 
-def among(box: Box, others: Iterable[Box]) -> bool:
-    return any(box.overlap(other) > SAME_PLACE for other in others)
+def _alike(one: Box, other: Box) -> bool:
+    """A false detection says nothing of a much smaller or larger face in its place."""
+    return 1 / 2 < one.area / max(other.area, 1) < 2
+
+
+def _agreement(detector: Detector, margin: float, pixels: Pixels, face: Landmarks) -> float:
+    """A detector's score on an upright view of the face that is `margin` faces wide.
+
+    It falls to 0 as the detector's keypoints stray from the mesh's by half the face's width.
+    """
+    view = face.region(detector.side, margin)
+    half_face = math.hypot(*view[:, 0]) * detector.side / margin / 2
+    points = face.points[:, :2]
+    expected = np.vstack([face.eyes, points[NOSE_TIP], points[[UPPER_LIP, LOWER_LIP]].mean(axis=0)])
+    agreement = 0.0
+    for each in detector(cut(pixels, view, (detector.side, detector.side))):
+        error = np.linalg.norm(moved(each.keypoints, view) - expected, axis=1).mean()
+        agreement = max(agreement, each.score * (1 - error / half_face))
+    return agreement

@@ -1,6 +1,6 @@
 """MediaPipe's face detectors (BlazeFace) and face mesh."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -27,11 +27,16 @@ node {
 
 @dataclass(frozen=True)
 class Detection:
+    """Where a detector suspects a face, in the picture's pixels."""
+
     score: float
     centre: Array
     side: float
-    eyes: Array
-    """Two points, the picture's left one first."""
+    keypoints: Array
+    """4 x 2: the eyes, the picture's left one first, the tip of the nose and the mouth."""
+
+    def shifted(self, offset_xy: tuple[int, int]) -> "Detection":
+        return replace(self, centre=self.centre + offset_xy, keypoints=self.keypoints + offset_xy)
 
     @property
     def box(self) -> Box:
@@ -40,7 +45,11 @@ class Detection:
 
 
 class Detector:
-    """Finds faces in a picture that it shrinks to `side` pixels."""
+    """Finds faces in a picture that it shrinks to `side` pixels.
+
+    The `near` one sees faces down to about a seventh of the picture's longer side, and the other,
+    at twice the cost, to about a twentieth.
+    """
 
     def __init__(self, *, near: bool) -> None:
         self.side = 128 if near else 192
@@ -72,5 +81,5 @@ class Mesh:
 def _detection(found: Any, size: Array) -> Detection:
     box = found.location_data.relative_bounding_box
     centre = np.array([box.xmin + box.width / 2, box.ymin + box.height / 2]) * size
-    eyes = np.array([(eye.x, eye.y) for eye in found.location_data.relative_keypoints[:2]]) * size
-    return Detection(found.score[0], centre, box.width * size[0], eyes)
+    keypoints = [(point.x, point.y) for point in found.location_data.relative_keypoints[:4]]
+    return Detection(found.score[0], centre, box.width * size[0], size * keypoints)

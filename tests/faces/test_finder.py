@@ -1,15 +1,21 @@
+import random
 from itertools import product
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pipeline.acting import WIDTH, filmed, sitter
+from matplotlib.font_manager import findfont
+from PIL import Image, ImageDraw, ImageFont
+from pipeline.acting import MEN, WIDTH, filmed, sitter
 from skimage import data
 from support import scene
 
-from occcam.faces.finder import Finder
+from occcam.faces.finder import Finder, roll, turned
+
+LETTERING = Path(__file__).parents[3] / "shared/data/cases/lettering.jpg"
 
 
 @pytest.fixture(scope="module")
@@ -72,3 +78,40 @@ def test_noise_and_blanks_of_any_shape_hold_no_face(finder, shape):
     noise = np.random.default_rng(0).integers(0, 256, (*shape, 3), np.uint8)
     for pixels in (noise, np.zeros_like(noise), np.full_like(noise, 255)):
         assert finder.find(pixels) == []
+
+
+@pytest.mark.skipif(not LETTERING.exists(), reason="shared/data is absent")
+def test_the_reported_lettering_is_no_face(finder):
+    assert finder.find(cv2.imread(str(LETTERING))) == []
+
+
+def test_round_letters_in_any_colour_are_no_faces(finder):
+    chance, words = random.Random(0), ["good", "coffee", "8086", "GOALS", "@home", "zoo", "CO2"]
+    for _ in range(20):
+        paper, ink = (tuple(chance.randbytes(3)) for _ in range(2))
+        poster = Image.new("RGB", (640, 480), paper)
+        font = ImageFont.truetype(findfont("DejaVu Sans:bold"), chance.randint(50, 130))
+        lines = (" ".join(chance.sample(words, 3)) for _ in range(4))
+        ImageDraw.Draw(poster).text((20, 20), "\n".join(lines), ink, font, spacing=40)
+        assert finder.find(np.array(poster)) == []
+
+
+@pytest.mark.parametrize("cell", [80, 110, 200])
+def test_all_of_a_group_of_sixty_are_found(finder, cell):
+    names = random.Random(cell).choices(["Grace", "Eileen", *MEN], k=60)
+    cards = [cv2.resize(sitter(name), (cell, cell), interpolation=cv2.INTER_AREA) for name in names]
+    group = np.vstack([np.hstack(cards[start : start + 10]) for start in range(0, 60, 10)])
+    cells = sorted((x // cell, y // cell) for x, y in map(centre, finder.find(group)))
+    assert cells == list(product(range(10), range(6)))
+
+
+@pytest.mark.parametrize("degrees", [90, 180, 270])
+@pytest.mark.parametrize("width", [60, 200])
+def test_a_picture_any_way_up_gives_the_same_landmarks(finder, degrees, width):
+    pixels = scene((sitter("Eileen"), 250, 200, width / WIDTH, 0))
+    (upright,), (face,) = finder.find(pixels), finder.find(turned(pixels, degrees))
+    marked = np.zeros(pixels.shape[:2], np.uint8)
+    marked[tuple(upright.eyes[0].astype(int)[::-1])] = 1
+    eye = np.argwhere(turned(marked, degrees))[0, ::-1]
+    assert face.eyes[0] == pytest.approx(eye, abs=width / 20)
+    assert (roll(face) - roll(upright)) % 360 == pytest.approx(degrees, abs=5)

@@ -1,0 +1,113 @@
+"""Turning the frames of a camera that is mounted upside down or on its side."""
+
+import math
+
+import cv2
+import numpy as np
+
+from occcam.core.results import Array, Box, Frame
+from occcam.faces.finder import SURE, Finder, roll, turned
+from occcam.faces.landmarks import Landmarks
+
+_QUICK_S = 0.25  # between looks, while nobody has shown which way is up
+_SLOW_S = 8.0  # and afterwards, or when they keep finding no face
+_BACK_OFF, _RECOVERY = 1.5, 1.2
+_PATIENCE_S = 20.0  # for which faces must disagree with a turn that has been borne out
+_LEAN_DEGREES = 22  # from a quarter turn, past which a head is merely tilted
+_LARGE_FACE = 0.2  # of the picture's shorter side: somebody at the desk, not a poster
+_THUMBNAIL_PX = 128
+_CHANGE_LEVELS = 6
+_MOVED_SHARE = 0.03  # of a face's box
+
+
+class Orientation:
+    """Brings the frames of one video upright, by `rotate` degrees clockwise or as faces show.
+
+    Without `rotate` it looks for a face, any way up, when the scene has changed. Two looks in a
+    row that agree turn the picture. Once a moving face has borne a turn out, it takes many
+    seconds to overrule it, so that a head laid on the desk does not. A face that does not move
+    may be a poster: it counts only until a moving one is seen, and in a still room only if large.
+    """
+
+    def __init__(self, finder: Finder, rotate: int | None) -> None:
+        self.degrees = rotate or 0
+        """The clockwise turn that `upright` now applies."""
+        self._finder, self._is_pinned = finder, rotate is not None
+        self._is_borne_out = False
+        self._dissent: tuple[int, float] | None = None  # another turn, and since when
+        self._thumbnail: Array | None = None
+        self._has_looked = False
+        self._now = self._waiting_since = -math.inf
+        self._wait_s = _QUICK_S
+
+    def upright(self, frame: Frame) -> Frame:
+        """The frame as it should be analysed. Call it on every frame, in order."""
+        self._now = frame.time
+        if not self._is_pinned and self._now >= self._waiting_since + self._wait_s:
+            self._waiting_since = self._now
+            self._look(frame)
+        return Frame(turned(frame.pixels, self.degrees), frame.time) if self.degrees else frame
+
+    def confirm(self, face: Landmarks) -> None:
+        """Spare the looks, as a person's face in the last frame is recognised or plain to see."""
+        # In a turned picture it proves nothing: a poster may have caused the turn.
+        if not self.degrees and abs(roll(face)) < _LEAN_DEGREES:
+            self._is_borne_out, self._dissent = True, None
+            self._waiting_since, self._wait_s = self._now, _SLOW_S
+
+    def _look(self, frame: Frame) -> None:
+        before, self._thumbnail = self._thumbnail, _thumbnail(frame)
+        if before is None or before.shape != self._thumbnail.shape:
+            return
+        change = cv2.absdiff(self._thumbnail, before)
+        moved = change > _CHANGE_LEVELS + np.median(change)  # less what the exposure did
+        if self._has_looked and not self._dissent and not moved.any():
+            if not self._is_borne_out:
+                self._wait_s = max(self._wait_s / _RECOVERY, _QUICK_S)
+            return
+        self._has_looked = True
+        faces = self._finder.find(frame.pixels)
+        moving = [face for face in faces if _has_moved(face.box, moved, frame)]
+        if moving or self._is_borne_out:
+            witnesses = moving
+        else:
+            least_width = 0 if moved.any() else _LARGE_FACE * min(frame.size_wh)
+            witnesses = [face for face in faces if face.box.width > least_width]
+        turns = [turn for turn in map(_turn, witnesses) if turn is not None]
+        if any(face.presence >= SURE and _turn(face) == self.degrees for face in moving):
+            self._is_borne_out = True
+        self._weigh(turns)
+
+    def _weigh(self, turns: list[int]) -> None:
+        """Take the turns that one look's faces ask for, the largest face's first."""
+        if not turns or self.degrees in turns:
+            self._dissent = None
+            slower = min(_BACK_OFF * self._wait_s, _SLOW_S)
+            self._wait_s = _SLOW_S if self._is_borne_out else slower
+            return
+        if not self._is_borne_out:
+            self._wait_s = _QUICK_S
+        if not self._dissent or self._dissent[0] != turns[0]:
+            self._dissent = turns[0], self._now
+        elif not self._is_borne_out or self._now >= self._dissent[1] + _PATIENCE_S:
+            self.degrees, self._dissent = turns[0], None
+
+
+def _turn(face: Landmarks) -> int | None:
+    """The clockwise quarter turn, in degrees, that brings a face upright, if one does."""
+    quarters = round(-roll(face) / 90)
+    return 90 * quarters % 360 if abs(roll(face) + 90 * quarters) < _LEAN_DEGREES else None
+
+
+def _thumbnail(frame: Frame) -> Array:
+    size_wh = [max(_THUMBNAIL_PX * side // max(frame.size_wh), 1) for side in frame.size_wh]
+    small = frame.resampled(lambda channels, _: cv2.resize(channels, size_wh))
+    return cv2.blur(cv2.cvtColor(small, cv2.COLOR_BGR2GRAY), (3, 3))
+
+
+def _has_moved(box: Box, moved: Array, frame: Frame) -> bool:
+    scale = moved.shape[1] / frame.size_wh[0]
+    edges = box.x, box.y, box.x + box.width, box.y + box.height
+    left, top, right, bottom = (max(round(scale * edge), 0) for edge in edges)
+    inside = moved[top:bottom, left:right]
+    return np.count_nonzero(inside) > _MOVED_SHARE * inside.size
