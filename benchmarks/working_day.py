@@ -20,12 +20,14 @@ from working_day_score import Told, figure_at, print_faults, score, table
 from working_day_script import ACTS, AWAY_AFTER_S, HEIGHT, SCENE_S, WIDTH, Script
 from working_day_stage import Stage
 
+from occcam.capture.darkness import Light, LightMeter
+from occcam.capture.faults import Dark
 from occcam.core import paths
 from occcam.core.results import Frame
 from occcam.core.settings import Settings
 from occcam.daemon.analyst import Analyst
 from occcam.gallery.storage import MemoryStorage
-from occcam.presence import Presence
+from occcam.presence import Presence, Update
 
 SFACE = "face_recognition_sface_2021dec_int8bq.onnx"
 SLOW_STREAM_S = 2.0
@@ -57,17 +59,17 @@ def play(script, stage, *, trace=False, video=None):
             checkpoint=checkpoint,
         )
 
-    analyst, presence = start()
+    (analyst, presence), meter = start(), LightMeter()
     told, time, downtimes, shown = [], 0.0, list(script.downtimes), None
     while time < script.time:
         if downtimes and time >= downtimes[0][0]:
             time = downtimes.pop(0)[1]
-            analyst, presence = start(presence.checkpoint)
-        pixels = stage.draw(time)
-        if script.light.at(time)[1] < 0.1:
-            subjects, update = [], presence.blind(time, "camera-dark")
-        else:
-            subjects = analyst.analyse(Frame(pixels, time)).subjects
+            (analyst, presence), meter = start(presence.checkpoint), LightMeter()
+        frame, subjects, update = Frame(stage.draw(time), time), [], Update()
+        if (light := meter.update(frame)) is Light.DARK:
+            update = presence.blind(time, Dark.state)
+        elif light is not Light.FADED:
+            subjects = analyst.analyse(frame).subjects
             update = presence.observe(time, subjects)
 
         boxes = {visit.number: visit.box for visit in presence._visits.open}
@@ -81,7 +83,7 @@ def play(script, stage, *, trace=False, video=None):
             for event in update.events:
                 print(f"{time:6.1f}      {event.kind.upper()} {event.details | {'mask': ''}}")
         if video:
-            video.write(_annotated(pixels, time, subjects))
+            video.write(_annotated(frame.pixels, time, subjects))
         slow = any(start <= time < end for start, end in script.slow)
         time += SLOW_STREAM_S if slow else analyst.interval_s
     return told
