@@ -1,7 +1,5 @@
 """Streaming from a local camera, and leaving it to calls."""
 
-import time
-
 from inotify_simple import flags
 
 from occcam.capture import cameras, v4l2
@@ -9,13 +7,10 @@ from occcam.capture.calls import AFTER_CALL_S, CallWatcher
 from occcam.capture.camera import Camera, Mode
 from occcam.capture.faults import Busy, Lost
 from occcam.capture.microphone import Microphone
-from occcam.capture.pipewire import graph
 from occcam.capture.receiver import Connection, Rest
 
 POLL_S = 0.2
 """The longest wait for a frame, and so for `Live.close` on a stalled camera."""
-STEP_ASIDE_S = 2.0
-"""Left to a new PipeWire reader, to settle on a mode of its own choice."""
 
 
 class Device:
@@ -28,8 +23,7 @@ class Device:
         self._camera: Camera | None = None
         """Kept from one connection to the next, so that reopening is quick."""
         self._stable_address: str | None = None
-        self._calls, self._pipewire = CallWatcher(), graph.Monitor()
-        self._microphone = Microphone(self._pipewire)
+        self._calls, self._microphone = CallWatcher(), Microphone()
 
     def connect(self, rest: Rest) -> Connection:
         try:
@@ -37,9 +31,8 @@ class Device:
             self.address = self.name = camera.address if camera.is_pipewire else str(camera.device)
             mode = camera.best_mode(self._size_wh)
             assert mode, "a camera with no usable mode is never found"
-            if camera.is_pipewire:
-                yield from self._through_pipewire(camera, mode, rest)
-            yield from self._through_v4l2(camera, mode, rest)
+            through = self._through_pipewire if camera.is_pipewire else self._through_v4l2
+            yield from through(camera, mode, rest)
         except Lost:
             self._camera = None
             self._calls.watch(None)  # or our own search would count as another program's
@@ -88,39 +81,33 @@ class Device:
     def _through_pipewire(self, camera: Camera, mode: Mode, rest: Rest) -> Connection:
         from occcam.capture.pipewire.stream import Capture  # few cameras need libpipewire
 
-        while True:
-            self._give_way(microphone=False)
-            self._calls.watch(None)  # PipeWire's own open would count as another program's
-            capture = Capture(camera.address, mode, self._size_wh[1])
-            try:
-                self._calls.on_open = capture.stop
-                if self._share:
-                    self._pipewire.on_video_reader(capture.stop)
-                while not capture.stopped and not (frame := capture.read(POLL_S)):
-                    yield None
-                self.mode = capture.mode or mode
-                self._calls.watch(camera.device if self._share else None)
-                while not capture.stopped:
-                    yield frame
-                    rest()
-                    frame = capture.read(POLL_S)
-            finally:
-                if not self._calls.wanted:
-                    self._calls.watch(None)
-                capture.close()
-            for _ in range(round(STEP_ASIDE_S / POLL_S)):
-                self._give_way(microphone=False)
+        self._give_way()
+        self._calls.watch(None)  # PipeWire's own open and close would count as another program's
+        capture = Capture(camera.address, mode, self._size_wh[1])
+        try:
+            while not (frame := capture.read(POLL_S)):
                 yield None
-                time.sleep(POLL_S)
+            self.mode, self._calls.on_open = capture.mode, capture.stop
+            self._calls.watch(camera.device if self._share else None)
+            while True:
+                yield frame
+                self._give_way(released=capture.stopped)
+                rest()
+                frame = capture.read(POLL_S)
+        finally:
+            if not self._calls.wanted:
+                self._calls.watch(None)
+            capture.close()
 
-    def _give_way(self, *, released: bool = False, microphone: bool = True) -> None:
-        if not self._share:
+    def _give_way(self, *, released: bool = False) -> None:
+        # With no V4L2 node, every program comes through PipeWire, which serves them all at once.
+        if not (self._share and self._camera and self._camera.device):
             return
         if self._calls.recent_call:
             cause = f"{self.name} is left to a call; watching goes on {AFTER_CALL_S:.0f} s after it"
         elif self._calls.wanted or released:
             cause = f"another program wants {self.name}; watching goes on when it is done"
-        elif microphone and (caller := self._microphone.caller(self._calls.last_call_at)):
+        elif caller := self._microphone.caller(self._calls.last_call_at):
             cause = f"{self.name} is left free while {caller} records from the microphone"
         else:
             return

@@ -31,15 +31,16 @@ _RAW_COLOUR = {
     "YUYV": Layout(2, cv2.COLOR_YUV2BGR_YUYV),
     "UYVY": Layout(2, cv2.COLOR_YUV2BGR_UYVY),
     "NV12": Layout(1, cv2.COLOR_YUV2BGR_NV12, 1.5),
-    "NV21": Layout(1, cv2.COLOR_YUV2BGR_NV21, 1.5),
     "YU12": Layout(1, cv2.COLOR_YUV2BGR_I420, 1.5),
-    "YV12": Layout(1, cv2.COLOR_YUV2BGR_YV12, 1.5),
+    "AB24": Layout(4, cv2.COLOR_RGBA2BGR),
+    "AR24": Layout(4, cv2.COLOR_BGRA2BGR),
     "RGB3": Layout(3, cv2.COLOR_RGB2BGR),
     "BGR3": Layout(3, None),
+    # Browsers cannot read these, and a call through PipeWire gets the format that we chose.
+    "NV21": Layout(1, cv2.COLOR_YUV2BGR_NV21, 1.5),
+    "YV12": Layout(1, cv2.COLOR_YUV2BGR_YV12, 1.5),
     "XB24": Layout(4, cv2.COLOR_RGBA2BGR),
-    "AB24": Layout(4, cv2.COLOR_RGBA2BGR),
     "XR24": Layout(4, cv2.COLOR_BGRA2BGR),
-    "AR24": Layout(4, cv2.COLOR_BGRA2BGR),
 }
 _RAW_GREY = {"GREY": Layout(1, cv2.COLOR_GRAY2BGR), "Y16 ": Layout(2, cv2.COLOR_GRAY2BGR)}
 LAYOUTS = _RAW_COLOUR | _RAW_GREY

@@ -14,8 +14,8 @@ SOUND_CARDS = Path("/proc/asound")
 
 
 class Microphone:
-    def __init__(self, pipewire: graph.Monitor) -> None:
-        self._pipewire = pipewire
+    def __init__(self) -> None:
+        self._pipewire = graph.Monitor()
         self._checked_at = -math.inf
         self._recorders: dict[str, float] = {}
         """When each was first seen."""

@@ -22,6 +22,11 @@ class Splitter:
     def feed(self, data: bytes) -> None:
         self._pending += data
 
+    def restart(self) -> None:
+        """Forget the picture that was begun, since some of its bytes have been skipped."""
+        self._pending.clear()
+        self._searched = 0
+
     def newest(self) -> bytes | None:
         """The last whole picture since the one that was returned before."""
         pending, limit = self._pending, len(self._pending)

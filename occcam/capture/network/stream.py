@@ -4,11 +4,7 @@ HTTP is never left to FFmpeg, which would follow redirects and playlists to any 
 split here too, so that skipped frames stay undecoded.
 """
 
-import fcntl
-import socket
 import ssl
-import sys
-import termios
 import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -21,6 +17,7 @@ from occcam.capture.camera import Mode
 from occcam.capture.faults import Lost
 from occcam.capture.frames import JpegFrame
 from occcam.capture.network import address, mjpeg
+from occcam.capture.network.backlog import ROOM, Backlog
 from occcam.capture.network.session import Session, fingerprint_of
 from occcam.capture.receiver import Connection, Rest, clock
 from occcam.core.errors import OcccamError
@@ -31,8 +28,7 @@ TIMEOUT = 6.0
 MAX_JPEG = 32 << 20
 SNAPSHOT_S = 0.1
 """The least time between two requests for a single picture."""
-BACKLOG = 2 << 20
-"""Bytes that may pile up in the socket during a rest."""
+READ_SIZE = 1 << 16
 _FRAMING = 256  # so few waiting bytes may be only HTTP's and TLS's own, and reading them may block
 _ENDLESS = 10**9  # some cameras give a stream such a length
 _FAILURES = (OSError, ValueError, urllib3.exceptions.HTTPError)
@@ -70,9 +66,9 @@ class Stream:
         body, kind = response.raw, response.headers.get("Content-Type", "").lower()
         first = body.read(8)
         if first.startswith(mjpeg.START):
-            yield from self._jpegs(body, first, rest)
+            yield from self._jpegs(response, first, rest)
         elif kind.startswith("multipart") or first.lstrip().startswith(b"--"):
-            yield from self._jpegs(body, first, rest)
+            yield from self._jpegs(response, first, rest)
             raise self._lost("ended its stream")
         elif kind.startswith("image") and first:
             raise self._lost("gives a picture that is not a JPEG", "use its MJPEG or RTSP URL")
@@ -83,22 +79,24 @@ class Stream:
         else:  # with no protocol allowed, a playlist can lead nowhere
             yield from self._decoded(_Reader(first, body), protocol_whitelist="none")
 
-    def _jpegs(self, body: urllib3.BaseHTTPResponse, first: bytes, rest: Rest) -> Connection:
+    def _jpegs(self, response: requests.Response, first: bytes, rest: Rest) -> Connection:
         """Sleeps while frames pile up in the socket, and then takes only the last of them."""
-        splitter = mjpeg.Splitter(first)
-        _make_room(body)
-        while data := body.read1(BACKLOG // 2):
-            splitter.feed(data)
-            behind = _waiting(body) > _FRAMING
-            if behind and len(splitter) < 4 * BACKLOG:
-                continue
-            crowded = len(splitter) > BACKLOG // 2  # then more may be waiting at the camera
-            frame = _frame(splitter.newest())
-            if len(splitter) > MAX_JPEG:
-                raise self._lost(f"sends frames of over {MAX_JPEG >> 20} MB", "use a smaller size")
-            yield frame
-            if frame and not crowded and not body.closed:
-                rest()
+        body, splitter = response.raw, mjpeg.Splitter(first)
+        with closing(Backlog(response)) as backlog:
+            while data := body.read1(min(max(backlog.size, READ_SIZE), ROOM)):
+                splitter.feed(data)
+                if backlog.size > _FRAMING and len(splitter) < 4 * ROOM:
+                    continue
+                crowded = len(splitter) > ROOM // 2  # then more may be waiting at the camera
+                jpeg = splitter.newest()
+                if len(splitter) > MAX_JPEG:
+                    size = f"{MAX_JPEG >> 20} MB"
+                    raise self._lost(f"sends frames of over {size}", "use a smaller size")
+                yield _frame(jpeg)
+                if jpeg and not crowded and not body.closed:
+                    rest()
+                    if backlog.discard(keep=2 * len(jpeg) + READ_SIZE // 8):
+                        splitter.restart()
 
     def _decoded(self, source: Any, **options: str) -> Connection:
         """Every frame of such video must be decoded, since the next depends on it."""
@@ -153,21 +151,6 @@ def _frame(jpeg: bytes | None) -> Frame | None:
     with suppress(ValueError):  # damaged
         return JpegFrame(jpeg, clock()) if jpeg else None
     return None
-
-
-def _make_room(body: urllib3.BaseHTTPResponse) -> None:
-    """Grow the socket's buffer. SO_RCVBUF is capped far lower than this side effect is."""
-    if not body.closed:
-        with socket.socket(fileno=socket.dup(body.fileno())) as connection:
-            for least in (BACKLOG, 1):
-                connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, least)
-
-
-def _waiting(body: urllib3.BaseHTTPResponse) -> int:
-    """The bytes in the socket."""
-    if body.closed:
-        return 0
-    return int.from_bytes(fcntl.ioctl(body.fileno(), termios.FIONREAD, bytes(4)), sys.byteorder)
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

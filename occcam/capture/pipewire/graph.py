@@ -1,4 +1,4 @@
-"""What PipeWire has just now, as its own `pw-dump` tells: cameras, and who reads and records."""
+"""What PipeWire has just now, as its own `pw-dump` tells: its cameras, and who records."""
 
 import atexit
 import json
@@ -22,8 +22,6 @@ Json: TypeAlias = dict[str, Any]
 Objects: TypeAlias = dict[int, Json]
 """The `info` of each of PipeWire's objects, by its id. It is empty if PipeWire is absent."""
 
-OWN_NAME = "occcam"
-"""Of our own streams' nodes."""
 TIMEOUT_S = 4.0
 RESTART_S = 30.0
 _DUMP = ["pw-dump", "--no-colors"]
@@ -83,18 +81,12 @@ class Monitor:
 
     def __init__(self) -> None:
         self._objects: Objects = {}
-        self._on_video_reader: Callable[[], None] | None = None
         self._next_start = -math.inf
 
     @property
     def objects(self) -> Objects:
         self._start()
         return self._objects
-
-    def on_video_reader(self, call: Callable[[], None]) -> None:
-        """Call this, on another thread, whenever another program sets out to read video."""
-        self._start()
-        self._on_video_reader = call
 
     def _start(self) -> None:
         if clock() < self._next_start or not _listens():
@@ -117,10 +109,7 @@ class Monitor:
         with process, suppress(ValueError):  # PipeWire has gone
             try:
                 while True:
-                    before, self._objects = self._objects, _updated(self._objects, process.stdout)
-                    readers = _video_readers(self._objects) - _video_readers(before)
-                    if readers and heard.is_set() and self._on_video_reader:
-                        self._on_video_reader()
+                    self._objects = _updated(self._objects, process.stdout)
                     heard.set()
             finally:
                 process.kill()
@@ -152,11 +141,6 @@ def _nodes(objects: Objects, media_class: str) -> list[Json]:
         for info in objects.values()
         if "state" in info and str(info.get("props", {}).get("media.class")).startswith(media_class)
     ]
-
-
-def _video_readers(objects: Objects) -> set[Any]:
-    readers = (node["props"] for node in _nodes(objects, "Stream/Input/Video"))
-    return {each.get("object.serial") for each in readers if each.get("node.name") != OWN_NAME}
 
 
 def _modes(offer: Json) -> Iterator[Mode]:

@@ -19,7 +19,6 @@ from occcam.capture import frames
 from occcam.capture.camera import Mode
 from occcam.capture.faults import Busy, Fault, Lost
 from occcam.capture.pipewire import pods
-from occcam.capture.pipewire.graph import OWN_NAME
 from occcam.capture.receiver import clock
 from occcam.capture.sources import PIPEWIRE
 from occcam.core.results import Array, Frame
@@ -142,7 +141,7 @@ class Capture:
             "media.type": "Video",
             "media.category": "Capture",
             "media.role": "Camera",
-            "node.name": OWN_NAME,
+            "node.name": "occcam",
             "target.object": self._address.removeprefix(PIPEWIRE),
             # Without these, WirePlumber would link another camera when this one is missing.
             "node.dont-fallback": True,
@@ -156,7 +155,7 @@ class Capture:
         )
         self._stream = pw.pw_stream_new_simple(
             pw.pw_main_loop_get_loop(self._loop),
-            OWN_NAME.encode(),
+            b"occcam",
             pw.pw_properties_new_string(json.dumps(properties, ensure_ascii=False).encode()),
             ctypes.byref(events),
             None,
