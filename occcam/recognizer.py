@@ -145,7 +145,7 @@ class Recognizer:
         gallery, extractor = self.gallery.snapshot, self.gallery.scorer.extractor
         frame, aligned = Frame(pixels, 0), extractor.align(pixels, landmarks)
         descriptor = extractor.describe(aligned, landmarks, frame.size_wh, masked=masked)
-        scores = gallery.scores(descriptor, frame, aligned.camera)
+        scores = gallery.scores(descriptor, gallery.embedding(frame, aligned.camera))
         decision = gallery.decide(scores, descriptor.quality)
         face = Face(
             box=landmarks.box,
@@ -194,7 +194,7 @@ def _newest_frames(camera: "Live") -> Iterator[Frame]:
     from occcam.capture.faults import Dark
 
     while True:
-        if frame := camera.read():
+        if frame := camera.read(occupied=False):
             yield frame
         elif camera.fault and not isinstance(camera.fault, Dark):
             raise camera.fault

@@ -1,7 +1,8 @@
 """A frame's one pass through tracking and identity."""
 
 from occcam.core.results import Analysis, Array, Face, Frame, Subject, Verdict
-from occcam.faces.finder import Finder
+from occcam.faces.finder import SURE, Finder
+from occcam.faces.orientation import Orientation
 from occcam.gallery.gallery import Gallery
 from occcam.identity.config import IdentityConfig
 from occcam.identity.machine import Identity
@@ -24,20 +25,19 @@ class VideoAnalyzer:
         tracking: TrackingConfig | None = None,
         identity: IdentityConfig | None = None,
     ) -> None:
-        self._gallery, self._snapshot, self._config = (
-            gallery,
-            gallery.snapshot,
-            identity or IdentityConfig(),
-        )
+        self._gallery, self._snapshot = gallery, gallery.snapshot
+        self._config, self._orientation = identity or IdentityConfig(), Orientation(finder, rotate)
+        extractor = gallery.scorer.extractor
         self._tracker = Tracker(
-            finder, gallery.scorer.extractor, tracking or TrackingConfig(), recording=recording
+            finder, extractor, tracking or TrackingConfig(), recording=recording
         )
         self._identities: dict[Track, Identity] = {}
         self.is_settled = True
         """False while some face is new or in doubt, when more frames are worth their cost."""
 
     def analyse(self, frame: Frame) -> Analysis:
-        self._tracker.advance(frame)
+        degrees, frame = self._orientation.degrees, self._orientation.upright(frame)
+        self._tracker.advance(frame, afresh=degrees != self._orientation.degrees)
         tracks = self._tracker.tracks
         held = self._identities.items()
         self._identities = {t: each for t, each in held if t in tracks and not t.is_scenery}
@@ -54,6 +54,8 @@ class VideoAnalyzer:
             if track.face:
                 if identity:
                     track.face.feedback = identity.update(track.face)
+                    if identity.person or track.face.landmarks.presence >= SURE:
+                        self._orientation.confirm(track.face.landmarks)
                 self.is_settled &= not identity.is_hurried if identity else track.is_scenery
                 analysis.faces.append(face := self._face(track, track.face, identity))
             if identity:

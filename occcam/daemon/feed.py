@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from io import BufferedIOBase
-from types import SimpleNamespace
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -55,13 +54,6 @@ class Feed:
     """A file's frames a second."""
     trouble: str | None = None
 
-    @property
-    def gallery(self) -> Any:
-        """Until its callers have moved to `recognizer`."""
-        return SimpleNamespace(
-            enroll=self.recognizer.enroll, aligned=self.recognizer.gallery.aligned
-        )
-
     def __iter__(self) -> Iterator[Result]:
         width, height = 640, 480
         seen_at, blank_at = clock(), 0.0
@@ -96,7 +88,8 @@ def open_feed(source: str | None) -> Iterator[Feed]:
             results = (analyst.analyse(frame)[:2] for frame in clip)
             yield Feed(analyst.recognizer, results, live=False, count=clip.count, rate=clip.rate)
         else:
-            camera = stack.enter_context(closing(Live(source, settings.camera_size_wh)))
+            camera = Live(source, settings.camera_size_wh, fingerprint=settings.camera_fingerprint)
+            stack.callback(camera.close)
             with suppress(Dark):
                 camera.first()
             analyst = open_analyst(live=True)
@@ -129,7 +122,7 @@ def _from_daemon(stream: BufferedIOBase, analyst: Analyst) -> Iterator[Result | 
 
 def _from_camera(camera: Live, analyst: Analyst) -> Iterator[Result | _Trouble]:
     while True:
-        if frame := camera.read():
+        if frame := camera.read(occupied=False):
             yield analyst.analyse(frame)[:2]
         else:
             yield _Trouble(camera.fault.state, str(camera.fault)) if camera.fault else _WAITING

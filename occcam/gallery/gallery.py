@@ -130,7 +130,7 @@ class Gallery:
             return []
         frame, aligned = Frame(portrait, 0), extractor.align(portrait, face)
         descriptor = extractor.describe(aligned, face, frame.size_wh)
-        scores = snapshot.scores(descriptor, frame, aligned.camera)
+        scores = snapshot.scores(descriptor, snapshot.embedding(frame, aligned.camera))
         threshold = snapshot.decide(scores, descriptor.quality, 1 / _DOUBLE_RATE).threshold
         closest = np.argsort(-scores)[: np.count_nonzero(scores >= threshold)]
         return [snapshot.people[entry].name for entry in closest]

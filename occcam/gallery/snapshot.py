@@ -45,19 +45,18 @@ class Snapshot:
     def camera(self, person: Person) -> Array:
         return self.rows[self.entry(person), :CAMERA_SIZE].reshape(4, 2)
 
-    def scores(self, face: Descriptor, frame: Frame, camera: Array) -> Array:
-        """Against everyone, with the verifier if there is one."""
-        if not self.people:
-            return np.zeros(0)
-        if not self.network:
-            return self.scorer.scores(face, self._templates)
-        embedding = self.scorer.embedding(self.network, frame.pixels, camera)
-        embeddings = self.rows[:, CAMERA_SIZE + self.scorer.model.template_size :]
-        return self.scorer.scores(face, self._templates, embedding, embeddings)
+    def embedding(self, frame: Frame, camera: Array) -> Array | None:
+        """The verifier's, if there is a verifier and anybody to compare with."""
+        if not (self.network and self.people):
+            return None
+        return self.scorer.embedding(self.network, frame.pixels, camera)
 
-    def score(self, face: Descriptor, person: Person) -> float:
-        """Against one person, by 2DPCA alone."""
-        return float(self.scorer.scores(face, self._templates[self.entry(person)][None])[0])
+    def scores(self, face: Descriptor, embedding: Array | None) -> Array:
+        """Against everyone."""
+        return self._scores(face, embedding, self.rows) if self.people else np.zeros(0)
+
+    def score(self, face: Descriptor, embedding: Array | None, person: Person) -> float:
+        return float(self._scores(face, embedding, self.rows[self.entry(person)][None])[0])
 
     def decide(self, scores: Array, quality: Quality, tries: float = 1) -> Decision:
         """The error rate is shared among the `tries` that one stranger gets."""
@@ -68,9 +67,10 @@ class Snapshot:
             return decision
         return decision._replace(verdict=Verdict.UNCLEAR, reason="the gallery is still loading")
 
-    @cached_property
-    def _templates(self) -> Array:
-        return self.rows[:, CAMERA_SIZE : CAMERA_SIZE + self.scorer.model.template_size]
+    def _scores(self, face: Descriptor, embedding: Array | None, rows: Array) -> Array:
+        split = CAMERA_SIZE + self.scorer.model.template_size
+        embeddings = None if embedding is None else rows[:, split:]
+        return self.scorer.scores(face, rows[:, CAMERA_SIZE:split], embedding, embeddings)
 
     @cached_property
     def _entries(self) -> dict[int, int]:

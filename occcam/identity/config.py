@@ -22,7 +22,9 @@ class IdentityConfig:
     """The score that keeps a name, less `support_score` for each other sign that it is right."""
     support_score: float = 1.0
     contradiction_s: float = 1.2
-    """For which every look must say "somebody else" to end a name or make a stranger."""
+    """For which every look must say "somebody else" to end a name."""
+    stranger_s: float = 0.5
+    """And to make a stranger of a face that has had none."""
     frontal_deg: float = 25
     hurry_s: float = 2.0
     """For which a face that is new or in doubt is worth a higher frame rate."""

@@ -41,6 +41,8 @@ class Identity:
         self.closest: Person | None = None
         self.score, self.threshold = 0.0, 0.0
         self._reason: str | None = None
+        self._embedding: Array | None = None
+        """The verifier's, from the last look."""
         self._begin()
 
     @property
@@ -60,7 +62,7 @@ class Identity:
 
     def follow(self, gallery: Snapshot) -> None:
         """Take up a changed gallery. A name ends if its person or their picture has gone."""
-        self._gallery = gallery
+        self._gallery, self._embedding = gallery, None
         self._restart_evidence()
         self.closest = self.person and gallery.current(self.person)
         if self.person and not self.closest:
@@ -72,9 +74,10 @@ class Identity:
         now, quality = face.frame.time, face.descriptor.quality
         if self._track.broken_at > self._schedule.changed_at:
             self._restart_evidence()
-        score = self._gallery.score(face.descriptor, self.closest) if self.closest else 0.0
-        self.score = self.score if self._gallery.is_verified else score
-        supported = score >= self._config.keep_score or self._session.is_like(face.descriptor)
+        if self.closest:
+            self.score = self._gallery.score(face.descriptor, self._embedding, self.closest)
+        alone = self._embedding is None and self.score >= self._config.keep_score
+        supported = alone or self._session.is_like(face.descriptor)
         carried = self.state is State.NAMED and supported and not self._is_broken
         if self._schedule.is_due(now, quality, settled=carried, urgent=self._is_urgent):
             self._schedule.looked(now, quality)
@@ -101,7 +104,8 @@ class Identity:
         elif self._contradicts(face, this_look):
             self._contradicted_at = min(self._contradicted_at, now)
             self.state = State.DOUBTED if self.person else State.UNDECIDED
-            if now >= self._contradicted_at + config.contradiction_s:
+            patience_s = config.contradiction_s if self.person else config.stranger_s
+            if now >= self._contradicted_at + patience_s:
                 if self.person:
                     self._begin_new_track()
                 if this_look.verdict is Verdict.STRANGER:
@@ -113,7 +117,8 @@ class Identity:
                 self.state = State.DOUBTED
 
     def _look(self, face: FaceTracker) -> Array:
-        scores = self._gallery.scores(face.descriptor, face.frame, face.aligned.camera)
+        self._embedding = self._gallery.embedding(face.frame, face.aligned.camera)
+        scores = self._gallery.scores(face.descriptor, self._embedding)
         if len(scores):
             entry = self._gallery.entry(self.person) if self.person else int(scores.argmax())
             self.closest, self.score = self._gallery.people[entry], float(scores[entry])

@@ -58,13 +58,15 @@ class BodyConfig:
 
 @dataclass(frozen=True)
 class SceneryConfig:
-    shift_px: float = 0.5
+    shift_px: float = 0.35
     """The movement that counts, where a face is scaled to at most `patch_px`."""
-    patch_px: int = 96
+    patch_px: int = 128
     patience_s: float = 1.0
-    """A new face that has not moved by then is scenery, and is looked at this often."""
-    grace_s: float = 2.0
-    """The same for a face that is found afresh where a person was."""
+    """A new face that has not moved by then is taken for scenery."""
+    grace_s: float = 30.0
+    """The same for a face that is found afresh on a person, at about its former size."""
+    rest_s: float = 3.0
+    """The longest wait between looks at scenery."""
     portrait_fraction: float = 0.2
     """A face as wide as this share of the frame's short side may be a portrait."""
     portrait_s: float = 60.0

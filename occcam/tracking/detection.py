@@ -14,7 +14,7 @@ from occcam.faces.networks import Detection
 from occcam.tracking.config import DetectionConfig
 from occcam.tracking.motion import Thumbnail, head_and_body
 
-_PLACE = np.ones((7, 7), np.uint8)  # an edge that sways changes the pixels beside it next
+_PLACE = np.ones((9, 9), np.uint8)  # an edge that sways changes the pixels beside it next
 _LARGE_FACE_FRACTION = 0.05  # so much motion may be a face that only the near detector finds
 _CONFIDENT = 0.85  # such a detection is examined even where a false one was
 

@@ -75,7 +75,7 @@ class FaceTracker:
                 self._take_keyframe(frame, landmarks)
                 self.jumped = self.jumped and self._is_unlike_recent()
                 seconds = math.inf if self._is_unlike_recent() else seconds
-        self.hopped = not followed or abs(self.landmarks.box.width / last.box.width - 1) > 0.07
+        self.hopped = not followed or abs(self.landmarks.box.width / last.box.width - 1) > 0.1
         share = 1 - math.exp(-seconds / self._config.recent_s)
         self._recent = self._recent + share * (self.descriptor.template - self._recent)
         self.mask.update(self.descriptor.occlusion_prob, frame.time - self.frame.time)

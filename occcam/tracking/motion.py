@@ -4,7 +4,7 @@ import cv2
 
 from occcam.core.results import Array, Box, Frame
 
-_WIDTH = 80  # an eighth of 640, at which a JPEG is quickest to decode
+_WIDTH = 128
 _CHANGE_LEVELS = 14
 
 

@@ -1,4 +1,4 @@
-"""Telling a person from a picture on the wall: only one moves against the background."""
+"""Telling a person from a picture on the wall: only one blinks or moves."""
 
 from collections.abc import Sequence
 
@@ -6,54 +6,73 @@ import cv2
 import numpy as np
 
 from occcam.core.results import Array, Box, Frame
+from occcam.faces.landmarks import BROWS, NOSE_TIP, UPPER_LIP, Landmarks
 from occcam.faces.resampling import cut, moved
 from occcam.tracking.config import SceneryConfig
 from occcam.tracking.motion import head_and_body
 
 _GRID = np.mgrid[0.2:0.8:5j, 0.2:0.8:5j].reshape(2, -1).T.astype(np.float32)
 _MAX_RESIDUAL = 20  # mean grey levels between two normalised windows that show the same thing
+_BLINK = 0.1  # the fall in an eye's correlation with itself that neither noise nor light explains
 _BACKGROUND_WIDTH, _LEAST_CORNERS = 320, 12
 
 
 class MovementTest:
-    """Compares a face with its first sight by sparse optical flow, to a fraction of a pixel.
+    """Compares a face with its first sight, to a fraction of a pixel.
 
-    It takes most of the face's points moving, and next to none staying, so neither a change of
-    light nor something that passes in front makes a picture move.
+    Either most of its points must shift and next to none stay, by sparse optical flow, or both
+    eyes must change and nothing else. A change of light, a knock on the camera or something that
+    passes in front of a picture does neither.
     """
 
-    def __init__(self, config: SceneryConfig, frame: Frame, face: Box) -> None:
+    def __init__(self, config: SceneryConfig, frame: Frame, face: Landmarks) -> None:
         self._config, self.began_at = config, frame.time
         self._start_from(frame, face)
 
-    def has_moved(self, frame: Frame, face: Box, everyone: Sequence[Box]) -> bool:
+    def has_moved(self, frame: Frame, face: Landmarks, everyone: Sequence[Box]) -> bool:
         """`everyone` has all the faces in view, around which nothing is background."""
-        offset = np.subtract(face.centre, self._box.centre)
-        offset = (offset if np.hypot(*offset) > face.width / 8 else 0 * offset).round()
-        points = _GRID * len(self._patch)
-        _, flow = _flow(self._patch, self._cut(frame, offset), points)
-        if len(flow) < len(points) / 2:
-            self._start_from(frame, face)
-            return False
-        shifts, least_px = flow * self._step + offset, self._config.shift_px * self._step
-        if np.mean(np.hypot(*shifts.T) < least_px) > 0.15:
-            return False
-        camera = _camera_motion(self._frame, frame, [self._box, *everyone], self._box.centre)
-        if np.hypot(*(np.median(shifts, axis=0) - camera)) >= np.hypot(*camera):
-            return True
+        box = self._face.box
+        offset = np.subtract(face.box.centre, box.centre)
+        offset = (offset if np.hypot(*offset) > box.width / 8 else 0 * offset).round()
+        patch, points = self._cut(frame, offset), _GRID * len(self._patch)
+        _, flow = _flow(_normalised(self._patch), _normalised(patch), points)
+        relit = abs(patch.mean() / (self._patch.mean() + 1e-6) - 1) > 0.1
+        if len(flow) >= len(points) / 2 and (offset.any() or not relit):
+            shifts = flow * self._step + offset
+            noise_px = np.median(np.hypot(*(flow - np.median(flow, axis=0)).T))
+            least_px = self._step * min(max(self._config.shift_px, 2 * noise_px), 1)
+            if np.mean(np.hypot(*shifts.T) < least_px) > 0.15:
+                return self._has_blinked(patch)
+            camera = _camera_motion(self._frame, frame, [box, *everyone], box.centre)
+            if np.hypot(*(np.median(shifts, axis=0) - camera)) >= np.hypot(*camera):
+                return True
         self._start_from(frame, face)
         return False
 
-    def _start_from(self, frame: Frame, face: Box) -> None:
-        self._frame, self._box = frame, face
-        self._step = max(face.width / self._config.patch_px, 1)
+    def _has_blinked(self, patch: Array) -> bool:
+        face, side = self._face, max(len(patch) // 5, 4)
+
+        def change(point: Array) -> float:
+            centre = ((point - self._corner) / self._step).tolist()
+            then, now = (
+                cv2.getRectSubPix(p, (side, side // 2), centre) for p in (self._patch, patch)
+            )
+            return 1 - float(cv2.matchTemplate(then, now, cv2.TM_CCOEFF_NORMED)[0, 0])
+
+        eyes = min(map(change, face.eyes))
+        others = face.points[[*BROWS, NOSE_TIP, UPPER_LIP], :2]
+        return eyes > _BLINK and eyes > 3 * sorted(map(change, others))[-2]
+
+    def _start_from(self, frame: Frame, face: Landmarks) -> None:
+        self._frame, self._face = frame, face
+        self._step = max(face.box.width / self._config.patch_px, 1)
+        self._corner = np.subtract(face.box.centre, face.box.width / 2).round()
         self._patch = self._cut(frame, np.zeros(2))
 
     def _cut(self, frame: Frame, offset: Array) -> Array:
-        side = round(self._box.width / self._step)
-        corner = np.add(self._box.centre, offset) - self._box.width / 2
-        to_frame = np.column_stack([self._step * np.eye(2), corner.round()])
-        return _normalised(cut(frame.pixels, to_frame, (side, side)))
+        side = round(self._face.box.width / self._step)
+        to_frame = np.column_stack([self._step * np.eye(2), self._corner + offset])
+        return cv2.cvtColor(cut(frame.pixels, to_frame, (side, side)), cv2.COLOR_BGR2GRAY)
 
 
 def _camera_motion(
@@ -87,9 +106,8 @@ def _flow(before: Array, after: Array, points: Array) -> tuple[Array, Array]:
     return points[good], (found - points)[good]
 
 
-def _normalised(picture: Array) -> Array:
-    """Grey, and at one local mean and contrast."""
-    grey = picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
+def _normalised(grey: Array) -> Array:
+    """At one local mean and contrast."""
     smooth = cv2.GaussianBlur(grey.astype(np.float32), (5, 5), 0.8)
     detail = smooth - cv2.blur(smooth, (7, 7))
     contrast = cv2.blur(np.abs(detail), (11, 11)) + 0.2

@@ -29,6 +29,8 @@ class Track:
         self.body: BodyTracker | None = None
         self.movement: MovementTest | None = None
         """Until the face has moved, after which it is known to be no picture."""
+        self.excused_until = -math.inf
+        """A person whose face was found afresh has until then to move."""
         self.is_person = False
         """Whether it counts as somebody who is here now."""
         self.is_scenery = False
@@ -62,10 +64,10 @@ class Tracker:
         self.tracks: list[Track] = []
         """The largest first."""
 
-    def advance(self, frame: Frame) -> None:
+    def advance(self, frame: Frame, *, afresh: bool = False) -> None:
         config = self._config
         gap_s, self._time = frame.time - self._time, frame.time
-        if frame.size_wh != self._size_wh or not 0 <= gap_s <= config.gap_s:
+        if afresh or frame.size_wh != self._size_wh or not 0 <= gap_s <= config.gap_s:
             self._size_wh, self.tracks = frame.size_wh, []
             self._detection = DetectionScheduler(self._finder, frame, config.detection)
         for track in self.tracks:
@@ -74,7 +76,7 @@ class Tracker:
         self._take_new_faces(frame)
         for track in self.tracks:
             if track.face:
-                self._judge_movement(track, frame)
+                self._judge_movement(track, track.face, frame.time)
             else:
                 self._follow_body(track, frame)
         self.tracks = [
@@ -92,9 +94,7 @@ class Tracker:
 
     def _follow_face(self, track: Track, frame: Frame, *, after_gap: bool) -> None:
         face = track.face
-        if not face or (
-            track.is_scenery and frame.time < track.seen_at + self._config.scenery.patience_s
-        ):
+        if not face or (track.is_scenery and frame.time < self._next_look_at_scenery(track)):
             return
         if face.advance(frame):
             box = face.landmarks.box
@@ -103,15 +103,19 @@ class Tracker:
             for other in met:  # either may have been dragged onto the other's face
                 other.broken_at = frame.time
             if not met:
+                if face.hopped:
+                    self._test_movement(track, frame, face.landmarks)
                 track.box, track.seen_at = box, frame.time
                 track.broken_at = frame.time if after_gap or face.jumped else track.broken_at
-                if face.hopped:
-                    self._test_movement(track, frame)
                 return
         track.face, track.seen_at = None, frame.time
         if track.is_person:
             track.body = BodyTracker(self._segmenter, self._config.body, face.frame, track.box)
         self._detection.force_full_scan()
+
+    def _next_look_at_scenery(self, track: Track) -> float:
+        still_s = track.seen_at - track.movement.began_at if track.movement else 0
+        return track.seen_at + min(still_s / 30, self._config.scenery.rest_s)
 
     def _take_new_faces(self, frame: Frame) -> None:
         faces = self._faces()
@@ -139,24 +143,29 @@ class Tracker:
         track.face = FaceTracker(
             self._finder, self._extractor, self._aligner, self._config.face, frame, landmarks
         )
+        self._test_movement(track, frame, landmarks)
         track.body, track.box = None, landmarks.box
         track.seen_at = track.broken_at = frame.time
-        self._test_movement(track, frame)
 
-    def _test_movement(self, track: Track, frame: Frame) -> None:
-        """A face that was found afresh may be a picture, also where a person has just been."""
-        track.movement = MovementTest(self._config.scenery, frame, track.box)
+    def _test_movement(self, track: Track, frame: Frame, face: Landmarks) -> None:
+        """A face that is found afresh may be a picture, above all one further back."""
+        config = self._config.scenery
+        if track.is_person and not track.movement:
+            further_back = face.box.width < 0.8 * track.box.width
+            track.excused_until = frame.time + (
+                config.patience_s if further_back else config.grace_s
+            )
+        track.movement = MovementTest(config, frame, face)
 
-    def _judge_movement(self, track: Track, frame: Frame) -> None:
-        config, test = self._config.scenery, track.movement
-        due = test and test.began_at < track.seen_at == frame.time
-        if test and due and test.has_moved(frame, track.box, [t.box for t in self._faces()]):
+    def _judge_movement(self, track: Track, face: FaceTracker, now: float) -> None:
+        test, everyone = track.movement, [each.box for each in self._faces()]
+        due = test and test.began_at < face.frame.time == now
+        if test and due and test.has_moved(face.frame, face.landmarks, everyone):
             track.movement = test = None
             self._nobody_has_moved = False
-        still_s = frame.time - test.began_at if test else 0
-        excused = track.is_person and still_s < config.grace_s
-        track.is_person = not test or excused or self._is_portrait(track, still_s)
-        track.is_scenery = not track.is_person and still_s > config.patience_s
+        still_s = now - test.began_at if test else 0
+        track.is_person = not test or now < track.excused_until or self._is_portrait(track, still_s)
+        track.is_scenery = not track.is_person and still_s > self._config.scenery.patience_s
 
     def _is_portrait(self, track: Track, still_s: float) -> bool:
         """Whether this is the subject of a video in which nothing moves, as made for a trial."""
@@ -177,5 +186,5 @@ class Tracker:
         if found:
             track.box, track.seen_at = body.box, frame.time
         else:
-            track.missing_at = frame.time
+            track.missing_at, track.excused_until = frame.time, -math.inf
         track.is_person = found and body.is_moving(frame.time)

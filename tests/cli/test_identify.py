@@ -6,8 +6,8 @@ import pytest
 from PIL import ExifTags, Image
 from support import json_lines, occcam, portrait, scene
 
+from occcam import Recognizer
 from occcam.core import paths
-from occcam.gallery import Gallery
 from occcam.store import Store
 
 PAIR = scene((portrait("eileen"), 200, 240, 0.8, 3), (portrait("grace"), 520, 240, 0.45, 0))
@@ -18,7 +18,7 @@ IMAGE = Image.fromarray(PAIR[..., ::-1])
 def enrolled(home, monkeypatch):
     monkeypatch.chdir(home)
     with Store(paths.database()) as store:
-        Gallery(store).enroll("[bold]李明", portrait("eileen"))
+        Recognizer(storage=store).enroll("[bold]李明", portrait("eileen"))
     IMAGE.save("pair.jpg")
 
 

@@ -13,8 +13,8 @@ from daemon_process import eventually
 from PIL import ImageGrab
 from support import OCCCAM, occcam, portrait, swaying, write_clip
 
+from occcam import Recognizer
 from occcam.core import paths
-from occcam.gallery import Gallery
 from occcam.overlay import paint
 from occcam.store import Store
 from occcam.training.occluders import dress
@@ -29,7 +29,7 @@ needs_x = pytest.mark.skipif(
 @pytest.fixture
 def enrolled():
     with Store(paths.database()) as store:
-        Gallery(store).enroll("Zoë", EILEEN)
+        Recognizer(storage=store).enroll("Zoë", EILEEN)
 
 
 @contextmanager

@@ -151,10 +151,11 @@ def test_her_picture_does_not_take_over_when_she_walks_away_past_it(camera, side
     assert always(camera.subjects[2 * RATE :])
 
 
-@pytest.mark.parametrize("side", [160, 200, 230])
-def test_her_picture_behind_her_head_does_not_take_over(camera, side):
+@pytest.mark.parametrize(("side", "seconds"), [(160, 4), (200, 4), (225, 33)])
+def test_her_picture_behind_her_head_does_not_take_over(camera, side, seconds):
+    """One of nearly her own size is given the time that a very still person needs."""
     wall = hung(room(), "Eileen", 320 - side // 2, 260 - side // 2, side)
-    camera.show(swaying(2, wall, face="Eileen") + hold(wall, 4.5))
+    camera.show(swaying(2, wall, face="Eileen") + hold(wall, seconds))
     assert always(camera.subjects[-2 * RATE :])
 
 
