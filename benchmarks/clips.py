@@ -15,7 +15,6 @@ from occcam import Recognizer
 from occcam.capture.clips import Clip
 from occcam.core.results import Frame
 from occcam.training.manifest import read_manifest
-from occcam.video import VideoAnalyzer
 
 OCCCAM = Path(sys.executable).with_name("occcam")
 SFACE = "models/face_recognition_sface_2021dec_int8bq.onnx"
@@ -81,7 +80,7 @@ def knowing(data, portraits, *, verifier):
 
 def watch(recognizer, shots, **configs):
     """Show the shots as one video, cut together."""
-    video = VideoAnalyzer(recognizer.finder, recognizer.gallery, recording=True, **configs)
+    video = recognizer.video(recording=True, **configs)
     now = 0
     for person, frames, rate in shots:
         names, tracks = [], set()

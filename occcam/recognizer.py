@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
 import cv2
 import numpy as np
@@ -165,9 +165,9 @@ class Recognizer:
         )
         return Match(face, scores, descriptor.quality)
 
-    def video(self, *, recording: bool, rotate: int | None = None) -> VideoAnalyzer:
+    def video(self, **options: Any) -> VideoAnalyzer:
         """For one video. It follows the gallery, but leaves refreshing that to the caller."""
-        return VideoAnalyzer(self.finder, self.gallery, recording=recording, rotate=rotate)
+        return VideoAnalyzer(self.finder, self.gallery, **options)
 
     def _track(self, frames: Iterable[Frame], *, recording: bool) -> Iterator[list[Face]]:
         video, refreshed_at = self.video(recording=recording), -math.inf

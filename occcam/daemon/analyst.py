@@ -10,11 +10,14 @@ from occcam.core.results import Analysis, Frame
 from occcam.core.settings import Settings
 from occcam.recognizer import Recognizer
 from occcam.store import Store
+from occcam.tracking.config import TrackingConfig
 
 _REFRESH_S = 0.5
 _BATCH = 64  # templates made between two snapshots, which takes about a second
 # From one analysed frame to the next.
 _HURRIED_S, _OCCUPIED_S, _EMPTY_S = 0.06, 0.25, 0.25
+# The camera is closed while somebody types, who may have bent over a notebook when it opens.
+_WHILE_TYPING = TrackingConfig(gap_s=180)
 
 
 class Analyst:
@@ -24,7 +27,10 @@ class Analyst:
         self.recognizer = Recognizer(error_rate=settings.error_rate, storage=store, load=False)
         self._gallery, self._live, self._owner = self.recognizer.gallery, live, settings.owner
         self._gallery.refresh(at_most=_BATCH if live else None, first=self._owner)
-        self._video = self.recognizer.video(recording=not live, rotate=settings.rotate)
+        tracking = _WHILE_TYPING if settings.camera_use == "idle" else TrackingConfig()
+        self._video = self.recognizer.video(
+            recording=not live, rotate=settings.rotate, tracking=tracking
+        )
         self._loader: threading.Thread | None = None
         self._refresh_at, self._is_occupied, self._is_closed = 0.0, False, False
 

@@ -29,13 +29,15 @@ class BodyTracker:
     slips into the place, and while they move now and then, which keeps out a coat on the chair.
     """
 
-    def __init__(self, segmenter: Segmenter, config: BodyConfig, last: Frame, face: Box) -> None:
-        self._segmenter, self._config = segmenter, config
-        self.box, self._thumbnail = face, Thumbnail(last)
+    def __init__(
+        self, segmenter: Segmenter, config: BodyConfig, last: Frame, face: Box, frame: Frame
+    ) -> None:
+        """`last` showed the `face`, and `frame` is the next."""
+        self._segmenter, self._config, self.box = segmenter, config, face
         first = self._silhouette(last)
         self._first = self._latest = first.colours if first else np.zeros(_BINS, np.float32)
-        self._checked_at, self._moved_at = -np.inf, last.time
-        self._found = False
+        self._moved_at = last.time
+        self._look(frame, Thumbnail(frame))
 
     def is_found(self, now: float) -> bool:
         return self._found and now < self._moved_at + self._config.abandoned_s
@@ -49,8 +51,10 @@ class BodyTracker:
             return
         near = thumbnail.region(self.box.grown(0.6, 0.5, 1))
         changed = np.count_nonzero(thumbnail.changed_since(self._thumbnail)[near])
-        if changed < 0.1 * self.box.width * thumbnail.scale + 1 and self._checked_at > -np.inf:
-            return
+        if changed > 0.1 * self.box.width * thumbnail.scale + 1:
+            self._look(frame, thumbnail)
+
+    def _look(self, frame: Frame, thumbnail: Thumbnail) -> None:
         self._checked_at, self._thumbnail = frame.time, thumbnail
         silhouette = self._silhouette(frame)
         self._found = silhouette is not None and self._is_familiar(silhouette.colours)

@@ -64,7 +64,9 @@ class SceneryConfig:
     patience_s: float = 1.0
     """A new face that has not moved by then is taken for scenery."""
     grace_s: float = 30.0
-    """The same for a face that is found afresh on a person, at about its former size."""
+    """For which a face counts without moving, if found afresh on a named person at its old size."""
+    short_grace_s: float = 0.5
+    """And on any other person."""
     rest_s: float = 3.0
     """The longest wait between looks at scenery."""
     portrait_fraction: float = 0.2
@@ -82,5 +84,5 @@ class TrackingConfig:
     max_faces: int = 16
     missing_s: float = 2.0
     """A person who is looked for and not found keeps their track for so long."""
-    gap_s: float = 300.0
+    gap_s: float = 6.0
     """No track outlasts so long a gap between frames."""

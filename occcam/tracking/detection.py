@@ -47,9 +47,12 @@ class DetectionScheduler:
             self.thumbnail, self._checked_at = Thumbnail(frame), frame.time
 
     def new_faces(
-        self, frame: Frame, known: Sequence[Box], people: Sequence[Box]
+        self, frame: Frame, known: Sequence[Box], people: Sequence[Box], pictures: Sequence[Box]
     ) -> list[Landmarks]:
-        """Faces outside the `known` boxes. Motion of the `people` among those is ignored."""
+        """Faces outside the `known` boxes. Motion of the `people` among those is ignored.
+
+        A face that is centred on one of the `pictures` is that picture; any other is before it.
+        """
         config, now, thumbnail = self._config, frame.time, self.thumbnail
         if self._checked_at != now or now < self._scanned_at + self._wait_s:
             return []
@@ -73,6 +76,7 @@ class DetectionScheduler:
         found = [face for window in due for face in self._finder.detect(pixels, window, near=False)]
         if routine or not people or news.mean() > _LARGE_FACE_FRACTION:
             found += self._finder.detect(pixels, self._windows[0], near=True)
+        found = [each for each in found if not any(_is_centred(each, box) for box in pictures)]
         faces = self._examine(frame, found, known, patient=bool(people))
         longer = min(1.2 * self._wait_s, config.fruitless_scan_s)
         self._wait_s = max(0 if faces else longer, config.motion_check_s)
@@ -103,3 +107,7 @@ class DetectionScheduler:
             self._false.append(_FalseDetection(box, now + seconds, seconds))
         self._false = [e for e in self._false[-16:] if now < e.until + 2 * config.routine_scan_s]
         return faces
+
+
+def _is_centred(detection: Detection, box: Box) -> bool:
+    return math.dist(detection.centre, box.centre) < box.width / 4

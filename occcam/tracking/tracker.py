@@ -70,7 +70,7 @@ class Tracker:
         if afresh or frame.size_wh != self._size_wh or not 0 <= gap_s <= config.gap_s:
             self._size_wh, self.tracks = frame.size_wh, []
             self._detection = DetectionScheduler(self._finder, frame, config.detection)
-        for track in self.tracks:
+        for track in sorted(self.tracks, key=lambda each: not each.is_person):
             self._follow_face(track, frame, after_gap=gap_s > config.missing_s)
         self._detection.watch(frame)
         self._take_new_faces(frame)
@@ -96,12 +96,19 @@ class Tracker:
         face = track.face
         if not face or (track.is_scenery and frame.time < self._next_look_at_scenery(track)):
             return
+        last = face.frame
+        if (
+            after_gap
+            and track.is_person
+            and not self._body_of(track, last, frame).is_found(frame.time)
+        ):
+            track.missing_at = frame.time
         if face.advance(frame):
             box = face.landmarks.box
             others = (each for each in self._faces() if each.seen_at == frame.time)
             met = [each for each in others if each is not track and among(box, [each.box])]
             for other in met:  # either may have been dragged onto the other's face
-                other.broken_at = frame.time
+                other.broken_at = frame.time if track.is_person else other.broken_at
             if not met:
                 if face.hopped:
                     self._test_movement(track, frame, face.landmarks)
@@ -110,8 +117,11 @@ class Tracker:
                 return
         track.face, track.seen_at = None, frame.time
         if track.is_person:
-            track.body = BodyTracker(self._segmenter, self._config.body, face.frame, track.box)
+            track.body = self._body_of(track, last, frame)
         self._detection.force_full_scan()
+
+    def _body_of(self, track: Track, last: Frame, frame: Frame) -> BodyTracker:
+        return BodyTracker(self._segmenter, self._config.body, last, track.box, frame)
 
     def _next_look_at_scenery(self, track: Track) -> float:
         still_s = track.seen_at - track.movement.began_at if track.movement else 0
@@ -119,8 +129,12 @@ class Tracker:
 
     def _take_new_faces(self, frame: Frame) -> None:
         faces = self._faces()
-        known, people = [t.box for t in faces], [t.box for t in faces if t.is_person]
-        for landmarks in self._detection.new_faces(frame, known, people):
+        pictures = [track.box for track in faces if track.is_scenery]
+        known = [track.box for track in faces if not track.is_scenery]
+        people = [track.box for track in faces if track.is_person]
+        for landmarks in self._detection.new_faces(frame, known, people, pictures):
+            hidden = [t for t in faces if t.is_scenery and among(landmarks.box, [t.box])]
+            self.tracks = [track for track in self.tracks if track not in hidden]
             self._give_face(self._track_near(landmarks.box, frame.time), frame, landmarks)
         by_claim = sorted(self._faces(), key=lambda t: (t.is_wanted, not t.is_scenery, t.box.area))
         for track in by_claim[: -self._config.max_faces]:
@@ -148,13 +162,11 @@ class Tracker:
         track.seen_at = track.broken_at = frame.time
 
     def _test_movement(self, track: Track, frame: Frame, face: Landmarks) -> None:
-        """A face that is found afresh may be a picture, above all one further back."""
+        """A face that is found afresh may be a picture, unless it takes a named one's very place."""
         config = self._config.scenery
         if track.is_person and not track.movement:
-            further_back = face.box.width < 0.8 * track.box.width
-            track.excused_until = frame.time + (
-                config.patience_s if further_back else config.grace_s
-            )
+            likely = face.box.width > 0.8 * track.box.width
+            track.excused_until = frame.time + (config.grace_s if likely else config.short_grace_s)
         track.movement = MovementTest(config, frame, face)
 
     def _judge_movement(self, track: Track, face: FaceTracker, now: float) -> None:
@@ -164,6 +176,8 @@ class Tracker:
             track.movement = test = None
             self._nobody_has_moved = False
         still_s = now - test.began_at if test else 0
+        if not track.is_wanted and test:
+            track.excused_until = min(track.excused_until, now + self._config.scenery.short_grace_s)
         track.is_person = not test or now < track.excused_until or self._is_portrait(track, still_s)
         track.is_scenery = not track.is_person and still_s > self._config.scenery.patience_s
 
