@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import cv2
 import numpy as np
 
 from occcam.core.results import Array, Box, Pixels
@@ -12,6 +13,7 @@ from occcam.faces.tflite import pruned
 
 MESH_SIDE = 192
 
+_DIM_LEVEL, _MOST_GAIN = 128, 8
 _MESH_FILE = MODELS / "face_landmark" / "face_landmark_with_attention.tflite"
 _MESH_OUTPUTS = (0, 6)  # the points and the presence; the others refine lips, eyes and irises
 
@@ -57,7 +59,7 @@ class Detector:
 
     def __call__(self, pixels: Pixels) -> list[Detection]:
         size = np.array(pixels.shape[1::-1])
-        outputs = self._graph(shrink(pixels, self.side / size.max()))
+        outputs = self._graph(_brightened(shrink(pixels, self.side / size.max())))
         found = mp.packet_getter.get_proto_list(outputs["detections"]) if outputs else []
         return [_detection(each, size) for each in found]
 
@@ -74,8 +76,14 @@ class Mesh:
 
     def __call__(self, square: Pixels) -> tuple[Array, float]:
         """The points (468 x 3: x, y, depth), and the log odds that there is a face at all."""
-        points, presence = self._network(square)
+        points, presence = self._network(_brightened(square))
         return points.reshape(-1, 3), presence.item()
+
+
+def _brightened(pixels: Pixels) -> Pixels:
+    """The networks miss faces in the dark, so a dim picture is raised to half of white."""
+    gain = _DIM_LEVEL / max(int(pixels[::8, ::8].max()), _DIM_LEVEL / _MOST_GAIN)
+    return cv2.convertScaleAbs(pixels, alpha=gain) if gain > 1 else pixels
 
 
 def _detection(found: Any, size: Array) -> Detection:

@@ -115,3 +115,11 @@ def test_a_picture_any_way_up_gives_the_same_landmarks(finder, degrees, width):
     eye = np.argwhere(turned(marked, degrees))[0, ::-1]
     assert face.eyes[0] == pytest.approx(eye, abs=width / 20)
     assert (roll(face) - roll(upright)) % 360 == pytest.approx(degrees, abs=5)
+
+
+@pytest.mark.parametrize("name", ["Grace", "Eileen", *MEN])
+def test_a_face_in_a_dark_room_is_found(finder, name):
+    pixels = scene((sitter(name), 320, 240, 1, 0))
+    noise = np.random.default_rng(0).normal(0, 1, pixels.shape)
+    (face,) = finder.find((0.04 * pixels + noise).clip(0).astype(np.uint8))
+    assert centre(face) == pytest.approx((320, 240), abs=15)
