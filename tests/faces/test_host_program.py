@@ -8,22 +8,24 @@ import threading
 import cv2
 import pillow_heif
 import pytest
-from support import portrait
+from support import portrait, swaying, write_clip
 
 from occcam.core.quiet import native_log_hidden
 
 USE_OCCCAM = """
 def use_occcam():
-    from occcam.capture.pictures import read_picture
-    from occcam.faces.finder import Finder
-    assert len(Finder().find(read_picture(Path(sys.argv[1])))) == 1
+    import occcam
+    recognizer = occcam.Recognizer()
+    recognizer.enroll("Grace", "a.heic")
+    assert recognizer.identify("a.png")[0].name == "Grace"
+    assert list(recognizer.track("a.avi"))[-1]
 """
 
 USE_MEDIAPIPE = """
 def use_mediapipe():
     import cv2, mediapipe
     assert mediapipe.__version__ and mediapipe.tasks.vision.FaceLandmarker
-    pixels = cv2.imread(sys.argv[2])[..., ::-1].copy()
+    pixels = cv2.imread("a.png")[..., ::-1].copy()
     assert mediapipe.solutions.face_mesh.FaceMesh().process(pixels).multi_face_landmarks
     assert mediapipe.solutions.face_detection.FaceDetection().process(pixels).detections
 """
@@ -34,11 +36,13 @@ def host(tmp_path):
     pixels = portrait("grace")
     pillow_heif.from_bytes("BGR", pixels.shape[1::-1], pixels.tobytes()).save(tmp_path / "a.heic")
     cv2.imwrite(str(tmp_path / "a.png"), pixels)
+    write_clip(tmp_path / "a.avi", swaying(pixels, 5))
 
     def host(script):
-        program = "import sys\nfrom pathlib import Path" + USE_OCCCAM + USE_MEDIAPIPE + script
+        program = "import sys" + USE_OCCCAM + USE_MEDIAPIPE + script
         done = subprocess.run(
-            [sys.executable, "-c", program, tmp_path / "a.heic", tmp_path / "a.png"],
+            [sys.executable, "-c", program],
+            cwd=tmp_path,
             capture_output=True,
             text=True,
         )
