@@ -1,22 +1,16 @@
 """Names along real clips, each person enrolled from one other clip or picture."""
 
-import os
-import subprocess
-import sys
-import tempfile
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
-from unittest.mock import patch
 
 import numpy as np
+from costs import OCCCAM, cost, new_home
 
 from occcam import Recognizer
 from occcam.capture.clips import Clip
 from occcam.core.results import Frame
 from occcam.training.manifest import read_manifest
 
-OCCCAM = Path(sys.executable).with_name("occcam")
 SFACE = "models/face_recognition_sface_2021dec_int8bq.onnx"
 TURNING = "video/head-pose-face-detection-female.gif"
 
@@ -53,15 +47,8 @@ def cast(data, folder):
 
 @cache
 def portrait(data, clip):
-    with (
-        tempfile.TemporaryDirectory() as home,
-        patch.dict(os.environ, XDG_DATA_HOME=home, XDG_CONFIG_HOME=home),
-    ):
-        for command in (
-            ["verifier", "install", "--from", data / "models"],
-            ["enroll", "Subject", "--source", clip],
-        ):
-            subprocess.run([OCCCAM, *command], check=True, capture_output=True)
+    with new_home(data):
+        cost(OCCCAM, "enroll", "Subject", "--source", clip)
         with Recognizer.open() as recognizer:
             return recognizer.gallery.portrait("Subject")
 

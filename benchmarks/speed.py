@@ -1,6 +1,6 @@
 """Print the tables of docs/speed.md. It needs ffmpeg, and a display or xvfb-run.
 
-    xvfb-run -a python benchmarks/speed.py DATA [clips] [live] [galleries] [commands] [training]
+    xvfb-run -a python benchmarks/speed.py DATA [clips] [crowds] [live] [window] [commands]
 
 DATA is the folder that docs/accuracy.md describes. Run nothing else meanwhile.
 """
@@ -12,105 +12,35 @@ import os
 import sqlite3
 import subprocess
 import sys
-import tempfile
 import time
-from contextlib import closing, contextmanager
-from functools import partial
+from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple
-from unittest.mock import patch
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 import cv2
 import numpy as np
 from camera_server import CameraServer, filmed, with_length
+from costs import OCCCAM, cost, encoded, new_home, to_and_fro
 from daemon_process import daemon
-from support import OCCCAM, scene
+from support import scene
 from tables import percent, print_table
 
-from occcam.capture.clips import Clip
 from occcam.core import paths
 from occcam.daemon.feed import open_feed
 from occcam.overlay.canvas import Overlay
 from occcam.overlay.window import Window
-from occcam.training.occluders import dress
 
-FRAMES, START_UP_FRAMES, REPEATS = 2100, 10, 2
-PEER_FRAMES = 260  # every frame costs the every-frame peer the same
-LIVE_SECONDS = 15
-
-
-class Cost(NamedTuple):
-    cpu: float
-    wall: float
-    output: str
+FRAMES, START_UP_FRAMES, PEER_FRAMES, REPEATS = 1200, 10, 240, 2
+LIVE_SECONDS = 20
+API = "import sys, occcam\nfor faces in occcam.Recognizer.open().track(sys.argv[1]): pass"
 
 
-def cost(*command, repeats=1):
-    """The quickest of some runs."""
-    runs = []
-    for _ in range(repeats):
-        before, start = os.times(), time.monotonic()
-        done = subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True)
-        runs.append(
-            Cost(sum(os.times()[2:4]) - sum(before[2:4]), time.monotonic() - start, done.stdout)
-        )
-    return min(runs)
-
-
-def peak_megabytes(*command):
-    """Through a small parent, since a child's peak starts from its parent's size."""
-    report = (
-        "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True);"
-        "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    return int(cost(sys.executable, "-c", report, *command).output.split()[-1]) / 1024
-
-
-@contextmanager
-def new_home(data, *, verifier):
-    with tempfile.TemporaryDirectory() as home:
-        folders = dict.fromkeys(("XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR"), home)
-        with patch.dict(os.environ, folders):
-            if verifier:
-                cost(OCCCAM, "verifier", "install", "--from", data / "models")
-            yield Path(home)
-
-
-def to_and_fro(path, size_wh=None):
-    frames = [cv2.resize(each.pixels, size_wh) if size_wh else each.pixels for each in Clip(path)]
-    return frames + frames[::-1]
-
-
-def at_desk(picture, *, restless, size_wh=(640, 480)):
-    """Twenty seconds of a portrait that sways; if restless it tilts, and a hand comes and goes."""
-    handed = [dress(picture, "hand", seed) for seed in range(4)]
-    zoom = size_wh[1] / 480
-    for index in range(600):
-        phase = 2 * np.pi * index / 600
-        shown = handed[index // 150] if restless and index % 150 > 90 else picture
-        tilt = (22 if restless else 2) * np.sin(5 * phase)
-        x, y = size_wh[0] / 2 + zoom * 2 * tilt, zoom * (260 + 4 * np.sin(7 * phase))
-        yield scene((shown, x, y, 0.8 * zoom, tilt), size_wh=size_wh)
-
-
-def encoded(path, frames, count, rate=30):
-    height, width = frames[0].shape[:2]
-    raw = f"-f rawvideo -pix_fmt bgr24 -s {width}x{height} -r {rate} -i -"
-    h264 = "-vf noise=alls=3:allf=t -c:v libx264 -preset veryfast -pix_fmt yuv420p"
-    with subprocess.Popen(
-        ["ffmpeg", "-v", "error", *raw.split(), *h264.split(), path], stdin=subprocess.PIPE
-    ) as ffmpeg:
-        for frame in itertools.islice(itertools.cycle(frames), count):
-            ffmpeg.stdin.write(frame.tobytes())
-    return path
-
-
-def per_frame(command, short, long, frames=FRAMES):
+def per_frame(command, short, long, frames=FRAMES, env=None):
     """Milliseconds of CPU, with start-up taken off."""
-    start_up, whole = (cost(*command(clip)).cpu for clip in (short, long))
+    start_up, whole = (cost(*command(clip), env=env).cpu for clip in (short, long))
     return 1000 * (whole - start_up) / (frames - START_UP_FRAMES)
 
 
@@ -123,47 +53,31 @@ def running(clip, *options):
     return OCCCAM, "run", "--source", clip, *options
 
 
+def faces_in(clip):
+    events = map(json.loads, cost(*running(clip, "--json", "--frames")).output.splitlines())
+    return [each["faces"] for each in events if "faces" in each]
+
+
 def clips(data):
-    video, selfies = data / "video", data / "eval/selfies"
-    selfie, enrolled = (
-        cv2.imread(str(selfies / "distance-3.jpg")),
-        ("--image", selfies / "tilt-2.jpg"),
-    )
-    man, woman = (video / f"head-pose-face-detection-{each}.gif" for each in ("male", "female"))
-    cases = {
-        "Sitting still, 640x480": (partial(at_desk, selfie, restless=False), enrolled),
-        **{
-            f"Tilting, with a drawn hand, {width}x{height}": (
-                partial(at_desk, selfie, restless=True, size_wh=(width, height)),
-                enrolled,
-            )
-            for width, height in ((640, 480), (320, 240), (1280, 720), (1920, 1080))
-        },
-        "Signing, hand over the mouth, 640x480": (
-            lambda: to_and_fro(video / "bird.mkv"),
-            ("--source", video / "please.mkv"),
-        ),
-        "Signing, a cut every 2 s, 640x480": (
-            lambda: [
-                each.pixels
-                for name in ("brother", "help", "no", "student")
-                for each in Clip(video / f"{name}.mkv")
-            ],
-            ("--source", video / "again.mkv"),
-        ),
-        "Nodding and smiling, 1280x720": (lambda: to_and_fro(man, (1280, 720)), ("--source", man)),
-        "Shaking the head, 640x360 at 12 fps": (
-            lambda: to_and_fro(woman, (640, 360)),
-            ("--source", woman),
-            12,
-        ),
-    }
-    for label, (make, source, *rate) in cases.items():
-        with new_home(data, verifier=True) as home:
-            cost(OCCCAM, "enroll", "Subject", *source)
-            frames = list(make())
+    """Each clip has one face, enrolled from the clip named second."""
+    video, vga = data / "video", (640, 480)
+    office = "zju/03-thin-glasses.avi", "zju/03-enroll.avi"
+    nodding = ("head-pose-face-detection-male.gif",) * 2
+    cases = [
+        ("At an office webcam", *office, vga),
+        ("Signing, a hand over the mouth", "bird.mkv", "please.mkv", vga),
+        ("Weeping and laughing", "moods.mp4", "moods.mp4", vga),
+        ("Shaking the head", *("head-pose-face-detection-female.gif",) * 2, vga),
+        ("At an office webcam", *office, (320, 240)),
+        ("Nodding", *nodding, (1280, 720)),
+        ("Nodding", *nodding, (1920, 1080)),
+    ]
+    for label, shown, enrolled, size_wh in cases:
+        with new_home(data) as home:
+            cost(OCCCAM, "enroll", "Subject", "--source", video / enrolled)
+            frames = to_and_fro(video / shown, size_wh)
             short, some, long = (
-                encoded(home / f"{count}.mp4", frames, count, *rate)
+                encoded(home / f"{count}.mp4", frames, count)
                 for count in (START_UP_FRAMES, PEER_FRAMES, FRAMES)
             )
             # In turns, since a shared machine's speed drifts.
@@ -171,24 +85,42 @@ def clips(data):
                 (
                     per_frame(peer(data, 0), short, some, PEER_FRAMES),
                     per_frame(running, short, long),
-                    per_frame(peer(data, 1), short, long),
+                    per_frame(peer(data, 1), short, some, PEER_FRAMES),
                 )
                 for _ in range(REPEATS)
             ]
             every, own, thrifty = np.mean(rounds, axis=0)
-            events = map(json.loads, cost(*running(long, "--json", "--frames")).output.splitlines())
-            named = [
-                any(face["name"] for face in each["faces"]) for each in events if "faces" in each
-            ]
+            named = [any(face["name"] for face in faces) for faces in faces_in(some)]
             yield [
-                label,
+                f"{label}, {size_wh[0]}x{size_wh[1]}",
                 f"{own:.2f}",
-                f"{every:.1f}",
-                f"{every / own:.1f}",
-                f"{thrifty:.1f}",
-                f"{thrifty / own:.1f}",
+                *(f"{each:.1f}" for each in (every, every / own, thrifty, thrifty / own)),
                 percent(np.mean(named), 1),
             ]
+
+
+def crowds(data):
+    """ZJU's people tiled on one 720p frame, all enrolled."""
+    folder = data / "video/zju"
+    shown = [to_and_fro(each, (256, 240)) for each in sorted(folder.glob("*-thin-glasses.*"))]
+    untuned = {name: value for name, value in os.environ.items() if "_THREADS" not in name}
+    with new_home(data) as home:
+        for clip in sorted(folder.glob("*-enroll.*")):
+            cost(OCCCAM, "enroll", clip.name[:2], "--source", clip, "--twin")
+        for count in (1, 4, 10):
+            frames = [np.full((720, 1280, 3), 110, np.uint8) for _ in range(240)]
+            for (index, frame), (seat, person) in itertools.product(
+                enumerate(frames), enumerate(shown[:count])
+            ):
+                x, y = 256 * ((seat + 2) % 5), 80 + 320 * (seat // 5)
+                frame[y : y + 240, x : x + 256] = person[index % len(person)]
+            short, long = (encoded(home / f"{count}-{n}.mp4", frames, n) for n in (10, 480))
+            command, api = (
+                min(per_frame(each, short, long, 480, untuned) for _ in range(REPEATS))
+                for each in (running, lambda clip: (sys.executable, "-c", API, clip))
+            )
+            named = np.mean([sum(bool(f["name"]) for f in faces) for faces in faces_in(long)])
+            yield [count, f"{command:.2f}", f"{api:.2f}", f"{named:.1f}"]
 
 
 def share_of_core(process):
@@ -199,33 +131,42 @@ def share_of_core(process):
     time.sleep(4)
     before = used()
     time.sleep(LIVE_SECONDS)
-    return f"{100 * (used() - before) / LIVE_SECONDS:.1f}% of a core"
+    return f"{100 * (used() - before) / LIVE_SECONDS:.2f}% of a core"
+
+
+def resident(process):
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return f"{int(status.split('VmRSS:')[1].split()[0]) / 1024:.0f} MB"
 
 
 def live(data):
-    selfie = cv2.imread(str(data / "eval/selfies/distance-3.jpg"))
-    sitting = [filmed(frame, 1)[0] for frame in at_desk(selfie, restless=False)]
-    for verifier in (False, True):
-        suffix = ", with the verifier" * verifier
-        with new_home(data, verifier=verifier), CameraServer(scene()) as camera:
-            cost(OCCCAM, "enroll", "Subject", "--image", data / "eval/selfies/tilt-2.jpg")
-            with daemon(camera.url) as run:
-                run.reaches("watching")
-                yield [f"Empty room{suffix}", share_of_core(run.process)]
-                camera.jpegs, start = sitting, time.monotonic()
-                run.next("arrived")
-                yield [
-                    f"A newcomer is announced by name{suffix}",
-                    f"{time.monotonic() - start:.2f} s",
-                ]
-                yield [f"One person at the desk{suffix}", share_of_core(run.process)]
-                status = Path(f"/proc/{run.process.pid}/status").read_text()
-                yield [
-                    f"Resident memory{suffix}",
-                    f"{int(status.split('VmRSS:')[1].split()[0]) / 1024:.0f} MB",
-                ]
-    with new_home(data, verifier=True):
-        yield ["Camera to window, 720p, four faces", overlay(data)]
+    office = data / "video/zju"
+    sitting = [filmed(f, 1)[0] for f in to_and_fro(office / "03-thin-glasses.avi", (640, 480))]
+    room = to_and_fro(data / "video/one-by-one-person-detection.mp4", (640, 480), 1)[0]
+    with new_home(data) as home, CameraServer(room) as camera:
+        cost(OCCCAM, "enroll", "Subject", "--source", office / "03-enroll.avi")
+        with daemon(camera.url) as run:
+            run.reaches("watching")
+            yield ["Empty room", share_of_core(run.process)]
+            camera.jpegs, start = sitting, time.monotonic()
+            run.next("arrived")
+            yield ["A newcomer is announced by name", f"{time.monotonic() - start:.2f} s"]
+            yield ["One person at the desk", share_of_core(run.process)]
+            yield ["Resident memory", resident(run.process)]
+        (folder := home / "people").mkdir()
+        for picture in sorted((data / "train/fairface").resolve().rglob("*.jpg"))[:1400]:
+            (folder / picture.name).symlink_to(picture)
+        subprocess.run([OCCCAM, "enroll", "--folder", folder, "--twin"], capture_output=True)
+        enrolled = len(cost(OCCCAM, "list", "--json").output.splitlines())
+        with daemon(camera.url) as run:
+            run.next("arrived")
+            yield [f"One person at the desk, {enrolled:,} enrolled", share_of_core(run.process)]
+            yield [f"Resident memory, {enrolled:,} enrolled", resident(run.process)]
+
+
+def window(data):
+    with new_home(data):
+        yield ["720p, four faces", overlay(data)]
 
 
 def overlay(data):
@@ -265,46 +206,26 @@ def overlay(data):
     return f"{rate:.1f} frames a second; 95% of lags under {early:.0f} ms, then {late:.0f} ms"
 
 
-def galleries(data):
-    studio = itertools.cycle(sorted((data / "train/london").resolve().glob("*.jpg")))
-    frames = to_and_fro(data / "video/bird.mkv")
-    for verifier in (False, True):
-        with new_home(data, verifier=verifier) as home:
-            cost(OCCCAM, "enroll", "Subject", "--source", data / "video/please.mkv")
-            short, long = (encoded(home / f"{n}.mp4", frames, n) for n in (START_UP_FRAMES, FRAMES))
-            alone = min(per_frame(running, short, long) for _ in range(REPEATS))
-            for before, total in itertools.pairwise((1, 1000, 2000, 4000)):
-                (folder := home / str(total)).mkdir()
-                for number in range(before, total):
-                    (folder / f"{number}.jpg").symlink_to(next(studio))
-                seconds = cost(OCCCAM, "enroll", "--folder", folder, "--twin").wall
-                each = min(per_frame(running, short, long) for _ in range(REPEATS))
-                yield [
-                    f"{total:,}{', with the verifier' * verifier}",
-                    f"{(total - before) / seconds:.0f}",
-                    f"{each / alone:.2f}",
-                    f"{cost(*running(short), repeats=REPEATS).wall:.2f}",
-                    f"{peak_megabytes(*running(short)):.0f}",
-                ]
-
-
 def commands(data):
     pictures = sorted((data / "eval/caltech").glob("*.jpg"))
-    for verifier in (False, True):
-        suffix = ", with the verifier" * verifier
-        with new_home(data, verifier=verifier):
-            cost(OCCCAM, "enroll", "Subject", "--source", data / "video/please.mkv")
-            one, many = (
-                cost(OCCCAM, "identify", *some, repeats=REPEATS).wall
-                for some in (pictures[:1], pictures)
-            )
-            yield [f"`identify`, one picture{suffix}", f"{one:.2f} s"]
-            yield [
-                f"`identify`, more pictures{suffix}",
-                f"{(len(pictures) - 1) / (many - one):.0f} a second",
-            ]
-    with new_home(data, verifier=False), CameraServer(scene()) as camera:
-        cost(OCCCAM, "enroll", "Subject", "--image", pictures[0])
+    with new_home(data) as home, CameraServer(scene()) as camera:
+        one = cost(OCCCAM, "enroll", "Subject", "--image", pictures[0]).wall
+        yield ["`enroll --image`", f"{one:.2f} s"]
+        first, many = (
+            cost(OCCCAM, "identify", *some, repeats=REPEATS).wall
+            for some in (pictures[:1], pictures)
+        )
+        yield ["`identify`, one picture", f"{first:.2f} s"]
+        yield ["`identify`, more pictures", f"{(len(pictures) - 1) / (many - first):.0f} a second"]
+        studio = sorted((data / "train/london").resolve().glob("*.jpg"))
+        (folder := home / "people").mkdir()
+        for picture in studio:
+            (folder / picture.name).symlink_to(picture)
+        many = cost(OCCCAM, "enroll", "--folder", folder, "--twin").wall
+        yield [
+            "`enroll --folder`, more pictures",
+            f"{(len(studio) - 1) / (many - one):.0f} a second",
+        ]
         store_a_million_sightings()
         with daemon(camera.url) as run:
             run.reaches("watching")
@@ -313,18 +234,12 @@ def commands(data):
                     f"`{command}`, a million sightings stored",
                     f"{cost(OCCCAM, *command.split(), repeats=REPEATS).wall:.2f} s",
                 ]
+        seconds = cost(OCCCAM, "evaluate", data / "eval/caltech/manifest.csv").wall
+        yield ["`evaluate` on Caltech", f"{seconds:.1f} s"]
     yield [
-        "`evaluate` on caltech",
-        f"{cost(OCCCAM, 'evaluate', data / 'eval/caltech/manifest.csv').wall:.1f} s",
+        "`python -c 'import occcam'`",
+        f"{cost(sys.executable, '-c', 'import occcam').wall:.2f} s",
     ]
-
-
-def training(data):
-    manifests = (data / "train" / each / "manifest.csv" for each in ("london", "canada", "orl"))
-    with new_home(data, verifier=True) as home:
-        start = time.monotonic()
-        peak = peak_megabytes(OCCCAM, "train", *manifests, "--verifier", "--output", home / "a.npz")
-        yield [f"{(time.monotonic() - start) / 60:.1f}", f"{peak / 1024:.1f}"]
 
 
 def store_a_million_sightings():
@@ -333,8 +248,8 @@ def store_a_million_sightings():
     mask = " ".join(["0" * 28] * 4)
     with closing(sqlite3.connect(paths.database())) as database, database:
         database.executemany(
-            "INSERT INTO visits VALUES (?, 1, ?, ?)",
-            ((visit, at, at + 600) for visit, at in starts.items()),
+            "INSERT INTO visits VALUES (?, (SELECT min(id) FROM people), ?, ?, 'desk', 0, 0, ?)",
+            ((visit, at, at + 600, visit) for visit, at in starts.items()),
         )
         rows = ((visit, at + step, mask) for visit, at in starts.items() for step in range(20))
         database.executemany("INSERT INTO sightings VALUES (?, ?, 5, '', ?)", rows)
@@ -350,16 +265,10 @@ PARTS = {
         "Ratio",
         "Frames named, %",
     ],
+    crowds: ["Faces in view", "`run`, ms", "`Recognizer.track`, ms", "Named"],
     live: ["Live", "Measured"],
-    galleries: [
-        "Enrolled",
-        "`enroll --folder`, pictures a second",
-        "A frame, against one enrolled",
-        "Start-up, s",
-        "Peak memory, MB",
-    ],
+    window: ["Camera to window", "Measured"],
     commands: ["Command", "Measured"],
-    training: ["Minutes", "Peak memory, GB"],
 }
 
 if __name__ == "__main__":
