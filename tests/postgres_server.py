@@ -22,17 +22,19 @@ def programs():
 
 
 class Postgres:
-    def __init__(self, *, fsync=False):
+    def __init__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="occcam-postgres-"))
         self._user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
         self._numbers = count()
-        self._fsync = fsync
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
         self.own(self.folder)
         (self.folder / "password").write_text(PASSWORD)
-        self._run("initdb", "-U", "occcam", "--pwfile=password", "-A", "md5", "-E", "UTF8", "-N")
+        self._run(
+            "initdb", "-U", "postgres", "--pwfile=password", "-A", "password", "-E", "UTF8", "-N"
+        )
         self.start()
+        self._execute(f"CREATE ROLE occcam LOGIN PASSWORD '{PASSWORD}'")  # with no special rights
 
     def __enter__(self):
         return self
@@ -51,7 +53,7 @@ class Postgres:
 
     def start(self, *settings):
         settings = ["listen_addresses=127.0.0.1", f"port={self.port}", *settings]
-        settings += [f"unix_socket_directories={self.folder}", f"fsync={self._fsync}"]
+        settings += [f"unix_socket_directories={self.folder}", "fsync=off"]
         if not self.running:
             self._run("pg_ctl", "start", "-l", "log", "-o", " ".join(f"-c {s}" for s in settings))
 
@@ -59,20 +61,20 @@ class Postgres:
         if self.running:
             self._run("pg_ctl", "stop", "-m", "fast")
 
-    def url(self, name):
-        return f"postgresql://occcam:{PASSWORD}@127.0.0.1:{self.port}/{name}"
+    def url(self, name, role="occcam"):
+        return f"postgresql://{role}:{PASSWORD}@127.0.0.1:{self.port}/{name}"
 
     def new_database(self):
         """The URL of an empty one."""
         name = f"lab{next(self._numbers)}"
-        self._execute(f"CREATE DATABASE {name}")
+        self._execute(f"CREATE DATABASE {name} OWNER occcam")
         return self.url(name)
 
     def drop(self, url):
         self._execute(f"DROP DATABASE {url.rpartition('/')[2]} (FORCE)")
 
     def _execute(self, statement):
-        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+        with psycopg.connect(self.url("postgres", "postgres"), autocommit=True) as connection:
             connection.execute(statement)
 
     def _run(self, program, *arguments):

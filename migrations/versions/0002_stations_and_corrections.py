@@ -21,6 +21,8 @@ def upgrade() -> None:
     )
     _upgrade_visits()
     _upgrade_periods()
+    for table in ("visits", "periods"):
+        op.create_index(f"{table}_by_length", table, [sa.text('("end" - start)')])
     op.create_table(
         "deleted_visits",
         sa.Column("uid", INT64, primary_key=True, autoincrement=False),

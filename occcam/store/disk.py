@@ -50,10 +50,11 @@ def free_bytes(path: Path) -> int:
 
 
 def fill_reserve(database: Path) -> bool:
-    """Set the reserve aside, unless that would take the last of the room. True if it is whole."""
+    """Set the reserve aside, but never most of the room that is left. True if it is whole."""
     with suppress(OSError), open(_reserve(database), "ab", opener=open_private) as file:
-        if file.tell() < RESERVE and free_bytes(database) > 2 * RESERVE:
-            os.posix_fallocate(file.fileno(), 0, RESERVE)
+        size = min(RESERVE, (file.tell() + free_bytes(database)) // 3)
+        if file.tell() < size:
+            os.posix_fallocate(file.fileno(), 0, size)
         return os.fstat(file.fileno()).st_size >= RESERVE
     return False
 

@@ -16,7 +16,7 @@ from occcam.core.records import ATTENDED, STOPPED, Alert, Period, Person, Sighti
 from occcam.store.changes import apply
 from occcam.store.people import Store, read_people
 from occcam.store.retention import prune
-from occcam.store.schema import alerts, people, periods, sightings, visits
+from occcam.store.schema import alerts, at_station, people, periods, sightings, visits
 
 __all__ = ["apply", "prune"]
 
@@ -32,11 +32,11 @@ class Selection(NamedTuple):
     station: str | None = None
 
     def where(self) -> ColumnElement[bool]:
-        return (visits.c.end >= self.since) & (visits.c.start < self.until) & self.who(visits)
+        return _overlaps(visits, self.since, self.until) & self.who(visits)
 
     def who(self, table: Table) -> ColumnElement[bool]:
         person = visits.c.person_id == self.person.id if self.person else true()
-        return person & _at(table, self.station)
+        return person & at_station(table, self.station)
 
 
 class Span(NamedTuple):
@@ -159,7 +159,7 @@ def count_visits(store: Store, selection: Selection) -> int:
 
 
 def count_ended(store: Store, before: float, station: str | None = None) -> int:
-    return _count(store, (visits.c.end < before) & _at(visits, station))
+    return _count(store, (visits.c.end < before) & at_station(visits, station))
 
 
 def _count(store: Store, condition: ColumnElement[bool]) -> int:
@@ -170,7 +170,7 @@ def _count(store: Store, condition: ColumnElement[bool]) -> int:
 def stations(store: Store, since: float = -math.inf, until: float = math.inf) -> list[str]:
     """Those that logged anything in this time."""
     queries = (
-        select(table.c.station).where(table.c.end >= since, table.c.start < until).distinct()
+        select(table.c.station).where(_overlaps(table, since, until)).distinct()
         for table in (visits, periods)
     )
     with store.reading() as connection:
@@ -180,7 +180,7 @@ def stations(store: Store, since: float = -math.inf, until: float = math.inf) ->
 def station(store: Store, typed: str) -> str:
     """The station that a user means, in any letter case."""
     with store.reading() as connection:
-        query = select(periods.c.station).where(_at(periods, typed))
+        query = select(periods.c.station).where(at_station(periods, typed))
         if connection.scalar(query.order_by(periods.c.end.desc()).limit(1)) is not None:
             return typed
     known = dict.fromkeys([*stations(store), store.station])
@@ -200,7 +200,9 @@ def extent(store: Store, station: str | None = None) -> tuple[float, float] | No
     ]
     with store.reading() as connection:
         found = [
-            connection.scalar(select(column).where(_at(table, station)).order_by(order).limit(1))
+            connection.scalar(
+                select(column).where(at_station(table, station)).order_by(order).limit(1)
+            )
             for table, column, order in ends
         ]
     times = [time for time in found if time is not None]
@@ -215,7 +217,9 @@ def read_periods(
 ) -> list[Period]:
     """Oldest first."""
     query = select(*periods.c["state", "start", "end", "station"]).order_by(periods.c.start)
-    overlaps = (periods.c.end > since) & (periods.c.start < until) & _at(periods, station)
+    overlaps = (
+        _overlaps(periods, since, until) & (periods.c.end > since) & at_station(periods, station)
+    )
     return list(map(Period._make, connection.execute(query.where(overlaps)).all()))
 
 
@@ -254,11 +258,13 @@ def unwatched_so_far(
     store: Store, since: float, until: float, now: float, station: str | None = None
 ) -> list[Period]:
     """As `unwatched`, leaving out the future and the moments that a daemon has yet to write."""
-    query = select(periods.c.end).where(_at(periods, station), periods.c.start <= now)
+    query = select(periods.c.end).where(at_station(periods, station), periods.c.start <= now)
     with store.reading() as connection:
         last = connection.scalar(query.order_by(periods.c.end.desc()).limit(1)) or 0
     return unwatched(store, since, min(until, now, now if now > last + _LAG else last), station)
 
 
-def _at(table: Table, station: str | None) -> ColumnElement[bool]:
-    return true() if station is None else table.c.station == station
+def _overlaps(table: Table, since: float, until: float) -> ColumnElement[bool]:
+    """Bounded on both sides by `end`, so that its index finds a day in a long log."""
+    longest = select(func.max(table.c.end - table.c.start)).correlate(None).scalar_subquery()
+    return table.c.end.between(since, longest + (until + 1)) & (table.c.start < until)

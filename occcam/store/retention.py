@@ -5,12 +5,12 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Table, delete, func, select, true, tuple_, update
+from sqlalchemy import ColumnElement, Connection, Table, delete, func, select, tuple_, update
 
 from occcam.core.times import DAY
 from occcam.store import schema
 from occcam.store.database import DiskFull
-from occcam.store.schema import alerts, periods, visits
+from occcam.store.schema import alerts, at_station, periods, visits
 
 _BATCH = 2000
 _UNSET = 1_735_689_600  # a clock before 2025 has lost its battery
@@ -60,7 +60,9 @@ def prune(
     connection: Connection, before: float, station: str | None = None, most: int | None = None
 ) -> int:
     """Delete the visits that ended before this time, and count them."""
-    count = delete_some(connection, visits, (visits.c.end < before) & _at(visits, station), most)
+    count = delete_some(
+        connection, visits, (visits.c.end < before) & at_station(visits, station), most
+    )
     if most is None:
         _prune_rest(connection, before, station, None)
     return count
@@ -104,12 +106,14 @@ def _prune_rest(
     connection: Connection, before: float, station: str | None, most: int | None
 ) -> int:
     """The old alerts, and the old periods that no remaining visit needs."""
-    kept = (visits.c.end >= before) & (visits.c.start < before) & _at(visits, station)
+    kept = (visits.c.end >= before) & (visits.c.start < before) & at_station(visits, station)
     oldest = connection.scalar(select(func.min(visits.c.start)).where(kept))
     unneeded = periods.c.end < (before if oldest is None else oldest)
     return max(
-        delete_some(connection, alerts, (alerts.c.time < before) & _at(alerts, station), most),
-        delete_some(connection, periods, unneeded & _at(periods, station), most),
+        delete_some(
+            connection, alerts, (alerts.c.time < before) & at_station(alerts, station), most
+        ),
+        delete_some(connection, periods, unneeded & at_station(periods, station), most),
     )
 
 
@@ -118,7 +122,3 @@ def delete_some(
 ) -> int:
     chosen = select(*table.primary_key).where(condition).limit(most).correlate(None)
     return connection.execute(delete(table).where(tuple_(*table.primary_key).in_(chosen))).rowcount
-
-
-def _at(table: Table, station: str | None) -> ColumnElement[bool]:
-    return true() if station is None else table.c.station == station

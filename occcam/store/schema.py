@@ -6,6 +6,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    ColumnElement,
     Float,
     ForeignKey,
     Index,
@@ -14,6 +15,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    true,
 )
 
 REVISION = "0002"
@@ -97,6 +99,9 @@ periods = Table(
     Index("periods_by_end", "end"),
     sqlite_with_rowid=False,
 )
+# The longest row bounds how late one can end that overlaps a given day.
+for _table in (visits, periods):
+    Index(f"{_table.name}_by_length", _table.c.end - _table.c.start)
 alerts = Table(
     "alerts",
     metadata,
@@ -133,3 +138,8 @@ clock = Table(
     Column("step", Float, nullable=False),
     Column("step_age", Float, nullable=False),
 )
+
+
+def at_station(table: Table, station: str | None) -> ColumnElement[bool]:
+    """The rows of this station, or of all."""
+    return true() if station is None else table.c.station == station

@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 _START_AFRESH = "move it away, and `occcam import` a backup if you have one"
 _FAULTS = {
-    sqlite3.SQLITE_BUSY: "is locked by another program; close that and try again",
+    sqlite3.SQLITE_BUSY: "is locked by another program; wait for that, or close it",
     sqlite3.SQLITE_FULL: "cannot grow because the disk is full; free some space",
     sqlite3.SQLITE_IOERR: "met a disk error; check that the disk is sound and not full",
     sqlite3.SQLITE_READONLY: "is read-only; check its owner and permissions",

@@ -16,6 +16,7 @@ from occcam.core import paths
 from occcam.store import Store, schema
 
 
+@pytest.mark.filterwarnings("ignore:.*expression-based index")  # SQLite cannot show those
 def test_the_migrations_make_the_schema(store):
     scripts = ScriptDirectory(Path(package.__file__).with_name("migrations"))
     assert scripts.get_current_head() == schema.REVISION
