@@ -42,7 +42,8 @@ YEAR = f"""
     INSERT INTO people SELECT n, 'Person ' || n, 'person ' || n, :first
         FROM generate_series(1, {PEOPLE}) n;
     INSERT INTO pictures SELECT id, 'picture' FROM people;
-    INSERT INTO visits SELECT n, who, at, at + 600 + 6000 * random(), station, false, false, n FROM (
+    INSERT INTO visits
+    SELECT n, who, at, at + 600 + 6000 * random(), station, false, false, n FROM (
         SELECT row_number() OVER (ORDER BY day, turn, who) n, who,
             :first + day * 86400 + (8 + 2 * turn + random()) * 3600 AS at,
             'bench-' || (who + turn * day) % {STATIONS} AS station

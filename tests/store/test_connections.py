@@ -9,6 +9,7 @@ from support import occcam
 
 from occcam.core import settings
 from occcam.core.errors import OcccamError
+from occcam.core.files import write_private
 from occcam.core.settings import Settings
 from occcam.store import open_store
 from occcam.store.opening import locate
@@ -42,7 +43,7 @@ def test_only_the_url_can_turn_verification_off_for_another_host(place, mode, mo
     assert _encryption(make_url(f"postgresql://{place}")).get("sslmode") == mode
 
 
-def test_another_host_must_prove_its_name(postgres, url, home):
+def test_another_host_must_prove_its_name(postgres, url, home, monkeypatch):
     # `hostaddr` keeps the connection on loopback, whatever the host is called.
     def named(host, options=""):
         return url.replace("127.0.0.1", host) + f"?hostaddr=127.0.0.1{options}"
@@ -63,6 +64,12 @@ def test_another_host_must_prove_its_name(postgres, url, home):
         for bad in (named("db.example"), named("other.example", trusted)):
             with pytest.raises(OcccamError, match=r"certificate.*sslrootcert"):
                 check(bad)
+
+        # As docs/lab.md has it: the certificate and the password in libpq's own files.
+        monkeypatch.setenv("HOME", str(home))
+        write_private(home / ".postgresql/root.crt", certificate.read_bytes())
+        write_private(home / ".pgpass", f"db.example:*:*:occcam:{make_url(url).password}".encode())
+        assert check(named("db.example").replace(f":{make_url(url).password}", "")) == "encrypted"
     finally:
         postgres.stop()
 
