@@ -75,7 +75,7 @@ class Device:
                 rest()
         finally:
             capture.stop()
-            with self._calls.own(flags.CLOSE_NOWRITE):
+            with self._calls.own(flags.CLOSE_WRITE):
                 capture.close()
 
     def _through_pipewire(self, camera: Camera, mode: Mode, rest: Rest) -> Connection:

@@ -73,7 +73,7 @@ class Capture:
         self._buffers: list[mmap.mmap] = []
         self.stopped, self._read_at = False, 0.0
         with _explained(path):
-            self._device = _open(path)
+            self._device = _open(path, os.O_RDWR)  # or its buffers could not be mapped
         self._poll = select.poll()
         self._poll.register(self._device, select.POLLIN)
 
@@ -141,15 +141,14 @@ class Capture:
         return _ask(self._device, request, index, _CAPTURE, 0, 0, _MMAP, 0, 0)
 
 
-def _open(path: Path) -> int:
-    # Read-only, which is enough to stream, and tells a running daemon that this is not a call.
-    return os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
+def _open(path: Path, access: int) -> int:
+    return os.open(path, access | os.O_NONBLOCK | os.O_NOCTTY)
 
 
 @contextmanager
 def _queried(path: Path) -> Iterator[int]:
     with _explained(path):
-        device = _open(path)
+        device = _open(path, os.O_RDONLY)  # which tells a running daemon that this is no call
         try:
             yield device
         finally:

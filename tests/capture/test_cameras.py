@@ -248,12 +248,12 @@ def test_the_camera_is_freed_at_anothers_open_with_no_frame_being_read(desk):
 def test_an_open_in_the_same_instant_as_our_own_is_noticed(desk, monkeypatch):
     rivals, own_open = [], v4l2._open
 
-    def both(path):
+    def both(path, access):
         with desk.device._calls._lock:  # holds up the watcher, so that the events lie together
-            desk.node.with_name("other").touch()
+            desk.node.with_name("other").touch()  # which it takes first
             time.sleep(0.05)
             rivals.append(os.open(path, os.O_RDWR))
-            return own_open(path)
+            return own_open(path, access)
 
     monkeypatch.setattr(v4l2, "_open", both)
     with pytest.raises(Busy):

@@ -5,6 +5,7 @@ Like a USB camera's driver, it gives its buffers to one program and tells the ot
 
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import cv2
@@ -12,6 +13,9 @@ import numpy as np
 from daemon_process import eventually
 from support import portrait, scene, swaying
 
+from occcam.control import client
+
+PATIENCE = 240  # seconds; emulation is slow
 OUTPUT = "/dev/video20"
 PAL_SIZE = (720, 576)
 
@@ -20,6 +24,20 @@ def shell(command, **options):
     return subprocess.run(
         command, shell=True, check=True, stdout=subprocess.PIPE, text=True, **options
     ).stdout.strip()
+
+
+def reaches(state, present=None, *, streaming=False):
+    """Wait for the daemon's state, and return the seconds that it took."""
+    start = time.monotonic()
+
+    def holds():
+        time.sleep(0.3)
+        status = client.status()
+        reached = status["state"] == state and present in (None, status.get("present"))
+        return reached and (not streaming or status["fps"] > 0)
+
+    eventually(holds, PATIENCE)
+    return round(time.monotonic() - start, 1)
 
 
 class Camera:

@@ -11,14 +11,13 @@ from pathlib import Path
 
 import pytest
 from daemon_process import eventually
-from guest.camera import Camera, shell
+from guest.camera import PATIENCE, Camera, reaches, shell
 
 from occcam.control import client
 from occcam.core import settings
 from occcam.daemon import service
 
 TRIALS = 10
-PATIENCE = 240  # seconds; emulation is slow
 posted = []
 
 
@@ -48,19 +47,6 @@ def nothing_from_earlier():
 
 def events():
     return [event["event"] for event in posted]
-
-
-def reaches(state, present=None):
-    """The seconds that it took."""
-    start = time.monotonic()
-
-    def holds():
-        time.sleep(0.1)
-        status = client.status()
-        return status["state"] == state and present in (None, status["present"])
-
-    eventually(holds, PATIENCE)
-    return round(time.monotonic() - start, 1)
 
 
 def unit(name):
