@@ -5,7 +5,6 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
@@ -65,7 +64,8 @@ class Recognizer:
     ) -> None:
         if not 1e-6 <= error_rate <= 0.5:
             raise OcccamError("error_rate must be from 0.000001 to 0.5, such as 0.01 for 1%")
-        self.gallery = Gallery(storage or MemoryStorage(), _source(verifier), error_rate, model)
+        self.finder, storage = Finder(), storage or MemoryStorage()
+        self.gallery = Gallery(storage, self.finder, _source(verifier), error_rate, model)
         self._resources = ExitStack()
         if load:
             self.gallery.refresh()
@@ -135,10 +135,6 @@ class Recognizer:
         # Copies, since a caller may fill one array again and again.
         timed = (Frame(_as_bgr(each).copy(), index / fps) for index, each in enumerate(frames))
         return self._track(timed, recording=True)
-
-    @cached_property
-    def finder(self) -> Finder:
-        return Finder()
 
     def match(self, pixels: Pixels, landmarks: Landmarks, *, masked: bool = True) -> Match:
         """One face of a still. Without `masked`, occluded rows stay in the match."""

@@ -35,11 +35,13 @@ class Gallery:
     def __init__(
         self,
         storage: Storage,
+        finder: Finder,
         verifier: Callable[[], Network | None],
         error_rate: float,
         model: Model | None = None,
     ) -> None:
         self._storage, self._verifier, self._error_rate = storage, verifier, error_rate
+        self._finder = finder
         model, self._model_hash = (model, "") if model else built_in()
         self.scorer = Scorer(model)
         self._lock = threading.RLock()
@@ -157,7 +159,7 @@ class Gallery:
         self._missing = list(wanted.values())
 
     def _make_templates(self, people: list[Person]) -> None:
-        finder, made = Finder(), {}  # its own, since this may run beside a video
+        made = {}
         for person in people:
             jpeg = self._storage.picture(person.id)
             self._missing.remove(person)
@@ -171,7 +173,7 @@ class Gallery:
                     iso(person.enrolled),
                 )
                 continue
-            row = self._row(portrait, finder.in_middle(portrait, MARGIN))
+            row = self._row(portrait, self._finder.in_middle(portrait, MARGIN))
             self._append(person, row, len(self._people) + len(self._missing) + 1)
             made[person.id] = row.tobytes()
         self._storage.cache_templates(self._cache_key, made)
