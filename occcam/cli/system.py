@@ -42,28 +42,31 @@ def options(
 
 @app.command(rich_help_panel="Upkeep")
 def cameras() -> None:
-    """List the cameras, with their stable paths and modes.
+    """List the V4L2 and PipeWire cameras, with their stable addresses and modes.
 
     Example: occcam cameras
     """
-    from occcam.capture.cameras import FORMATS, find_camera, list_cameras
+    from occcam.capture.cameras import find_camera, list_cameras
     from occcam.core import settings
 
     # With none listed, looking for the first one raises the cause.
     for camera in list_cameras() or [find_camera(None)]:
-        output.result(f"{camera.name}{' (grey or infrared)' if camera.is_grey else ''}")
-        output.result(f"  device       {camera.device}")
-        output.result(f"  stable path  {camera.stable_path}")
+        output.result(f"{camera.name}{' (grey or infrared)' if camera.is_infrared else ''}")
+        if camera.device:
+            output.result(f"  device       {camera.device}")
+        output.result(
+            f"  {'PipeWire' if camera.is_pipewire else 'stable path':<13}{camera.address}"
+        )
         best = camera.best_mode(settings.load().camera_size_wh)
         output.result(f"  occcam uses  {best or 'the mode that the driver chooses'}")
-        fastest = {mode[:3]: mode for mode in sorted(camera.modes) if mode.format in FORMATS}
+        fastest = {mode[:3]: mode for mode in sorted(camera.modes)}
         for index, mode in enumerate(fastest.values()):
             output.result(f"  {'' if index else 'modes':<13}{mode}")
 
 
 @app.command(rich_help_panel="Upkeep")
 def doctor() -> None:
-    """Check the settings, camera, light, display, database and service, and give each fix.
+    """Check the settings, camera, desktop, database, verifier and service, and give each fix.
 
     Example: occcam doctor
     """

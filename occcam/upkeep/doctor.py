@@ -8,8 +8,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from occcam.capture import cameras, sources
-from occcam.capture.faults import Busy, Dark, Fault
+from occcam.capture import cameras, pipewire, sources
+from occcam.capture.faults import Dark, Fault, Lost
 from occcam.control import client
 from occcam.core import names, paths
 from occcam.core.errors import OcccamError
@@ -51,6 +51,7 @@ def examine() -> Iterator[Finding]:
         "hooks": _hooks(settings),
         "permissions": _permissions(),
         "camera": _camera(settings),
+        "pipewire": _pipewire(),
         "display": _display(),
         "desktop": _desktop(),
         "database": _database(settings),
@@ -106,9 +107,8 @@ def _camera(settings: Settings) -> Iterator[Finding]:
         yield Finding(Verdict.OK, "camera", "it sends pictures")
         yield Finding(Verdict.FAIL, "light", detail)
     else:
-        yield Finding(
-            Verdict.NOTE if state in ("paused", Busy.state) else Verdict.FAIL, "camera", detail
-        )
+        verdict = Verdict.FAIL if state == Lost.state else Verdict.NOTE
+        yield Finding(verdict, "camera", detail or state)
         yield Finding(Verdict.NOTE, "light", "not measured; it needs a picture from the camera")
 
 
@@ -121,7 +121,8 @@ def _look(settings: Settings) -> Iterator[Finding]:
                 Verdict.NOTE, "camera", "it is a video file; choose from `occcam cameras`"
             )
         return
-    with closing(Live(settings.camera, settings.camera_size_wh)) as camera:
+    live = Live(settings.camera, settings.camera_size_wh, fingerprint=settings.camera_fingerprint)
+    with closing(live) as camera:
         frame = camera.first()
         settled_at = frame.time + SETTLING_TIME  # exposure takes a moment to ramp up
         while frame.time < settled_at:
@@ -140,6 +141,13 @@ def _light(pixels: Pixels) -> Finding:
     if np.percentile(pixels, 25) > 250:
         return Finding(Verdict.NOTE, "light", "the picture is glaring; turn away from the window")
     return Finding(Verdict.OK, "light", "the picture is well exposed")
+
+
+def _pipewire() -> Iterator[Finding]:
+    try:
+        yield Finding(Verdict.OK, "pipewire", pipewire.describe())
+    except OcccamError as error:
+        yield Finding(Verdict.NOTE, "pipewire", str(error))
 
 
 def _display() -> Iterator[Finding]:

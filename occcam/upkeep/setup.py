@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from typing import Protocol, TypeVar
 
 from occcam.capture import cameras, sources
+from occcam.capture.camera import Camera
 from occcam.core import names, settings
 from occcam.core.errors import OcccamError
 from occcam.core.secrets import redacted
@@ -63,17 +64,35 @@ def choose_source(user: Dialogue, given: str | None, configured: str | None) -> 
     if source and (sources.is_url(source) or not sources.is_live(source)):
         user.say(f"Source: {redacted(source)}")
         return source
-    found = [] if given else cameras.list_cameras()
-    choices = {str(number): camera for number, camera in enumerate(found, 1)}
     current = source and sources.canonical(source)
-    default = next((key for key, camera in choices.items() if str(camera.device) == current), None)
+    found = [] if given else _each_once(cameras.list_cameras(), current)
+    choices = {str(number): camera for number, camera in enumerate(found, 1)}
+    default = next(
+        (key for key, camera in choices.items() if sources.canonical(camera.address) == current),
+        None,
+    )
     if len(found) > 1 or (found and source and not default):
         for number, camera in choices.items():
-            user.say(f"  {number}  {camera.name} ({camera.device})")
-        return str(user.choice("Which camera?", choices, default or "1").stable_path)
+            user.say(f"  {number}  {_label(camera)}")
+        return user.choice("Which camera?", choices, default or "1").address
     camera = cameras.find_camera(source)
-    user.say(f"Camera: {camera.name} ({camera.device})")
-    return source and str(camera.stable_path)
+    user.say(f"Camera: {_label(camera)}")
+    return source and camera.address
+
+
+def _each_once(found: list[Camera], current: str | None) -> list[Camera]:
+    """PipeWire lists the V4L2 cameras again. Keep the better form of each, or the one in use."""
+    devices: dict[object, Camera] = {}
+    for camera in found:
+        device = camera.device or camera.address
+        if device not in devices or camera.address == current:
+            devices[device] = camera
+    return list(devices.values())
+
+
+def _label(camera: Camera) -> str:
+    kind = ", infrared" if camera.is_infrared else ""
+    return f"{camera.name} ({camera.device or 'through PipeWire'}{kind})"
 
 
 def _enrol(user: Dialogue, name: str | None, source: str | None, owner: str | None) -> str:

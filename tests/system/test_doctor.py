@@ -9,7 +9,7 @@ from daemon_process import daemon
 from support import occcam, portrait, scene
 
 from occcam.capture import cameras
-from occcam.capture.cameras import Camera, Mode
+from occcam.capture.camera import Camera, Mode
 from occcam.cli import system
 from occcam.core import paths
 from occcam.daemon import service
@@ -33,7 +33,7 @@ def camera(configure):
 def test_a_sound_new_machine_passes_and_is_left_as_it_was(camera):
     found = findings()
     assert list(found) == [
-        *("settings", "permissions", "camera", "light"),
+        *("settings", "permissions", "camera", "light", "pipewire"),
         *("display", "session", "idle-time", "database", "verifier", "service"),
     ]
     assert re.match("ok .*640x480", found["camera"])
@@ -41,6 +41,7 @@ def test_a_sound_new_machine_passes_and_is_left_as_it_was(camera):
     assert re.match("note .*occcam enroll", found["database"])
     assert re.match("note .*occcam service install", found["service"])
     assert re.match("note not installed, so far fewer.*occcam verifier install", found["verifier"])
+    assert all(found[absent].startswith("note") for absent in ("pipewire", "session", "idle-time"))
     assert not paths.data_folder().exists()
 
 
@@ -92,12 +93,12 @@ def test_a_running_daemon_is_asked_and_not_disturbed(camera):
 
 def test_cameras_lists_names_stable_paths_and_modes(monkeypatch, tmp_path, capsys):
     link = tmp_path / "v4l/by-path/usb-0:5-video-index0"
-    link.parent.mkdir(parents=True)
-    link.symlink_to(tmp_path / "video2")
     modes = [("YUYV", 640, 480, 30), ("YUYV", 640, 480, 15), ("MJPG", 1280, 720, 30)]
-    webcam = Camera(tmp_path / "video2", "Web\x1bcam", "usb", tuple(Mode(*mode) for mode in modes))
-    monkeypatch.setattr(cameras, "DEVICES", tmp_path)
-    monkeypatch.setattr(cameras, "list_cameras", lambda: [webcam])
+    webcam = Camera(
+        tmp_path / "video2", "Web\x1bcam", str(link), tuple(Mode(*mode) for mode in modes)
+    )
+    built_in = Camera(None, "Built in", "pipewire:ipu6", (Mode("NV12", 1280, 720, 30),))
+    monkeypatch.setattr(cameras, "list_cameras", lambda: [webcam, built_in])
     system.cameras()
     assert capsys.readouterr().out.splitlines() == [
         r"Web\x1bcam",
@@ -106,6 +107,10 @@ def test_cameras_lists_names_stable_paths_and_modes(monkeypatch, tmp_path, capsy
         "  occcam uses  640x480 YUYV at 30 fps",
         "  modes        1280x720 MJPG at 30 fps",
         "               640x480 YUYV at 30 fps",
+        "Built in",
+        "  PipeWire     pipewire:ipu6",
+        "  occcam uses  1280x720 NV12 at 30 fps",
+        "  modes        1280x720 NV12 at 30 fps",
     ]
 
 

@@ -6,9 +6,9 @@ from camera_server import CameraServer
 from support import json_lines, occcam, portrait, scene
 
 from occcam.capture import cameras
+from occcam.capture.camera import Camera
 from occcam.cli.setup import Terminal
 from occcam.core import paths, settings
-from occcam.core.errors import OcccamError
 from occcam.daemon import service
 from occcam.store import Store
 from occcam.upkeep import hooks, setup
@@ -159,13 +159,15 @@ def test_a_missing_camera_changes_nothing():
 
 def test_the_camera_is_saved_only_where_there_is_a_choice(monkeypatch, tmp_path):
     def chosen(count, configured=None):
-        found = [cameras.Camera(tmp_path / f"video{n}", "Webcam", "usb", ()) for n in range(count)]
+        nodes = [tmp_path / f"video{n}" for n in range(count)]
+        found = [Camera(node, "Webcam", str(node), ()) for node in nodes]
+        found += [Camera(node, "Webcam", f"pipewire:{node.name}", ()) for node in nodes]
         monkeypatch.setattr(cameras, "list_cameras", lambda: found)
+        by_address = {None: found[0]} | {camera.address: camera for camera in found}
+        monkeypatch.setattr(cameras, "find_camera", by_address.get)
         return setup.choose_source(Terminal(take_defaults=True), None, configured)
 
-    monkeypatch.setattr(cameras, "DEVICES", tmp_path)
     assert chosen(1) is None
     assert chosen(2) == str(tmp_path / "video0")
     assert chosen(1, "/dev/video987") == str(tmp_path / "video0")
-    with pytest.raises(OcccamError, match="no camera was found"):
-        chosen(0)
+    assert chosen(2, "pipewire:video1") == "pipewire:video1"
