@@ -19,14 +19,11 @@ from rich.progress import track
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from camera_server import CameraServer, filmed
-from daemon_process import daemon, eventually
+from daemon_process import daemon, enroll, eventually
 from support import portrait, scene
 
 from occcam.control import client, frames
 from occcam.core import settings
-from occcam.core.paths import database
-from occcam.gallery import Gallery
-from occcam.store import Store
 
 TENTHS = 10
 
@@ -65,8 +62,7 @@ def soak(frames_each: int, reconnections: int) -> list[Usage]:
         filmed(scene()),
         filmed(scene((stranger, 320, 180, 0.6, 0), size_wh=(640, 360))),
     ]
-    with Store(database()) as store:
-        Gallery(store).enroll("Grace", grace)
+    enroll()
     settings.change(owner="Grace", leave_after=1, away_after=1, hooks={"camera-back": ["true"]})
 
     samples = []

@@ -2,13 +2,18 @@
 
 import json
 import signal
+import sqlite3
 import subprocess
 import threading
 import time
+from contextlib import closing
 
-from support import OCCCAM
+from support import OCCCAM, portrait, scene
 
 from occcam.control import client
+from occcam.core import paths
+from occcam.recognizer import Recognizer
+from occcam.store import Store
 
 
 def eventually(condition, patience=90):
@@ -86,3 +91,22 @@ class Command:
 
 def daemon(source, *options, **popen):
     return Command("run", "--json", "--source", source, *options, **popen)
+
+
+def at_desk(who="grace", size_wh=(640, 480)):
+    return scene((portrait(who), 320, 250, 0.7, 0), size_wh=size_wh)
+
+
+def enroll(name="Grace", who="grace"):
+    with Store(paths.database()) as store:
+        Recognizer(storage=store).enroll(name, portrait(who))
+
+
+def configure(text):
+    paths.config_file().parent.mkdir(parents=True, exist_ok=True)
+    paths.config_file().write_text(text)
+
+
+def logged_states():
+    with closing(sqlite3.connect(paths.database())) as database:
+        return {state for (state,) in database.execute("SELECT state FROM periods")}

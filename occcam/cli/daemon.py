@@ -1,18 +1,13 @@
 """Running the daemon, and talking to it."""
 
-from __future__ import annotations
-
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from occcam.cli import output
 from occcam.cli.options import Json, Source
-
-if TYPE_CHECKING:
-    from occcam.presence import Event
+from occcam.core import names
 
 app = typer.Typer()
 PANEL = "Watching"
@@ -22,13 +17,17 @@ _PHRASES = {
     "identified": "the stranger is {who}",
     "occlusion": "{who} has {hidden} covered",
     "left": "{who} left",
-    "away": "{who} is away",
+    "away-soon": "{who} will soon count as away: {why}",
+    "away": "{who} is away: {why}",
     "back": "{who} is back",
     "onlooker": "{who} is looking on",
     "paused": "{detail}",
-    "resumed": "resumed",
-    "camera-back": "camera-back",
     "frame": "in view: {everyone}",
+}
+_REASONS = {
+    "absent": "nobody is at the desk",
+    "unrecognised": "whoever is at the desk is not recognised",
+    "stranger": "somebody else has the seat",
 }
 
 
@@ -39,6 +38,13 @@ def run(
     frames: Annotated[
         bool, typer.Option("--frames", help="Add an event for each analysed frame.")
     ] = False,
+    start: Annotated[
+        str | None,
+        typer.Option(metavar="WHEN", help="When a video file was begun. By default it ends now."),
+    ] = None,
+    no_log: Annotated[
+        bool, typer.Option("--no-log", help="Give the events, and store nothing.")
+    ] = False,
 ) -> None:
     """Recognise and log whoever comes and goes, until stopped or the end of a file.
 
@@ -48,22 +54,19 @@ def run(
 
     lifetime = Lifetime()
 
-    from occcam.capture.sources import is_live
-    from occcam.core.settings import load
-    from occcam.daemon.run import run_live, run_on_file
+    from occcam.core.times import parse_time
+    from occcam.daemon.run import Job, run
 
-    def tell(event: Event) -> None:
-        fields = event.as_json()
-        output.json_line(fields) if as_json else output.result(_sentence(fields))
-
-    settings = load()
-    source = source or settings.camera
-    if source and not is_live(source):
-        progress = partial(output.progress, label="Watching")
-        run_on_file(Path(source), settings, lifetime, tell, progress, frames=frames)
-    else:
-        run_live(source, settings, lifetime, tell, frames=frames)
-        lifetime.exit()
+    job = Job(
+        source,
+        tell=output.json_line if as_json else lambda event: output.result(_sentence(event)),
+        for_programs=as_json,
+        frames=frames,
+        logged=not no_log,
+        start=None if start is None else parse_time(start),
+        progress=partial(output.progress, label="Watching"),
+    )
+    run(job, lifetime)
 
 
 @app.command(rich_help_panel=PANEL)
@@ -78,6 +81,10 @@ def status(
 
     found = client.status()
     output.json_line(found) if as_json else output.result(_summary(found))
+    if found.get("verifier") is False and not as_json:
+        output.result(
+            "the verifier is absent, so fewer faces are named; run `occcam verifier install`"
+        )
     if found["state"] == "stopped":
         raise client.NotRunning
 
@@ -127,24 +134,29 @@ def resume() -> None:
 
 
 def _sentence(event: dict[str, Any]) -> str:
-    everyone = [face["name"] or "unknown" for face in event.get("faces", [])]
+    everyone = [
+        names.shown(face["name"]) if face["name"] else "unknown" for face in event.get("faces", [])
+    ]
     words = {
-        "who": event.get("name") or "a stranger",
+        "who": names.shown(event["name"]) if event.get("name") else "a stranger",
         "hidden": " and ".join(event.get("covered", [])) or "nothing",
         "everyone": ", ".join(everyone) or "nobody",
+        "why": _REASONS.get(event.get("reason", "")),
     }
-    phrase = _PHRASES.get(event["event"], "{event}: {detail}").format_map(event | words)
-    visit = f" (visit {event['visit']})" if "visit" in event else ""
+    plain = "{event}: {detail}" if "detail" in event else "{event}"
+    phrase = _PHRASES.get(event["event"], plain).format_map(event | words)
+    visit = f" (visit {event['visit']})" if event.get("visit") else ""
     return f"{event['time'][11:19]}  {phrase}{visit}"
 
 
 def _summary(status: dict[str, Any]) -> str:
-    if status["state"] != "watching":
-        state, detail = status["state"], status.get("detail") or ""
-        return detail if state in detail else ": ".join(filter(None, (state, detail)))
-    present = [*status["present"], *["a stranger"] * status["strangers"]]
-    source = status["source"] + (f" ({status['mode']})" if status["mode"] else "")
-    return (
-        f"watching {source}, {status['fps']:g} frames a second; "
-        f"present: {', '.join(present) or 'nobody'}"
-    )
+    state, detail = status["state"], status.get("detail") or ""
+    if state == "watching":
+        source = status["source"] + (f" ({status['mode']})" if status["mode"] else "")
+        line = f"watching {source}, {status['fps']:g} frames a second"
+    else:
+        line = detail if detail and state == "paused" else ": ".join(filter(None, (state, detail)))
+    if status["present"] is None:
+        return line
+    present = [*map(names.shown, status["present"]), *["a stranger"] * status["strangers"]]
+    return f"{line}; present: {', '.join(present) or 'nobody'}"

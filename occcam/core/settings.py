@@ -32,6 +32,11 @@ def _text(pattern: str = r"[^\x00]+") -> CoreSchema:
     return schema.str_schema(pattern=f"^{pattern}$", strip_whitespace=True)
 
 
+def _choice(*words: str) -> CoreSchema:
+    typed = schema.str_schema(strip_whitespace=True, to_lower=True)
+    return schema.chain_schema([typed, schema.literal_schema(list(words))])
+
+
 def _seconds(default: float) -> Any:
     rule = schema.float_schema(ge=0.1, le=86_400, allow_inf_nan=False)
     return _setting(default, rule, "a number of seconds from 0.1 to 86400, without quotes")
@@ -68,7 +73,7 @@ class Settings:
         'a width and a height in quotes, such as "1280x720"',
     )
     camera_use: Literal["continuous", "idle"] = _setting(
-        "continuous", schema.literal_schema(["continuous", "idle"]), '"continuous" or "idle"'
+        "continuous", _choice("continuous", "idle"), '"continuous" or "idle"'
     )
     camera_fingerprint: str | None = _setting(
         None,

@@ -12,6 +12,7 @@ from contextlib import suppress
 from queue import SimpleQueue
 
 from occcam.control.protocol import Message
+from occcam.core.secrets import redacted
 
 MAX_RUNNING = 16
 """Of one hook, so that one that hangs can neither fill the machine nor crowd out the others."""
@@ -21,10 +22,24 @@ log = logging.getLogger(__name__)
 
 
 class Hooks:
-    """Hooks start in the order of their events, and run side by side."""
+    """Hooks start in the order of their events, and run side by side.
 
-    def __init__(self, commands: Mapping[str, list[str]], timeout: float) -> None:
+    `discreet` is for a standard error that is kept, as the journal is. A hook's output may name
+    somebody, so it is discarded. A complaint would date a visit, so each is made only once and
+    names the program in place of the event.
+    """
+
+    def __init__(
+        self,
+        commands: Mapping[str, list[str]],
+        timeout: float,
+        *,
+        environment: Callable[[], dict[str, str]] = os.environ.copy,
+        discreet: bool = False,
+    ) -> None:
         self._commands, self._timeout = commands, timeout
+        self._environment, self._discreet = environment, discreet
+        self._complaints: set[str] = set()
         self._events: SimpleQueue[Message | None] = SimpleQueue()
         self._running: dict[subprocess.Popen[bytes], str] = {}
         self._starter = threading.Thread(target=self._start_all, daemon=True)
@@ -50,24 +65,26 @@ class Hooks:
             _finish(process, deadline - time.monotonic())
 
     def _start_all(self) -> None:
+        # The daemon's standard output carries only events.
+        output = subprocess.DEVNULL if self._discreet else 2
         while event := self._events.get():
             kind = event["event"]
             if list(self._running.copy().values()).count(kind) >= MAX_RUNNING:
-                log.warning("the %s hook was skipped: it is running %d times", kind, MAX_RUNNING)
+                self._complain(kind, f"was skipped: it is running {MAX_RUNNING} times")
                 continue
+            own = {"OCCCAM_EVENT": kind, "OCCCAM_NAME": event.get("name") or ""}
             try:
                 process = subprocess.Popen(
                     self._commands[kind],
-                    env=os.environ | {"OCCCAM_EVENT": kind, "OCCCAM_NAME": event.get("name") or ""},
+                    env=self._environment() | own,
                     stdin=subprocess.PIPE,
-                    stdout=2,  # standard output carries only events
+                    stdout=output,
+                    stderr=output,
                     start_new_session=True,
                 )
             except OSError as error:
-                log.warning(
-                    "the %s hook cannot start %s (%s); correct it in the settings",
-                    *(kind, self._commands[kind][0], error.strerror),
-                )
+                fault = f"cannot start {self._program(kind)} ({error.strerror})"
+                self._complain(kind, f"{fault}; correct it in the settings")
                 continue
             self._running[process] = kind
             threading.Thread(target=self._attend, args=[process, event], daemon=True).start()
@@ -77,13 +94,23 @@ class Hooks:
         with suppress(BrokenPipeError), process.stdin:  # an event always fits in the pipe
             process.stdin.write(json.dumps(event).encode() + b"\n")
         if not _finish(process, self._timeout):
-            log.warning(
-                "the %s hook was stopped after %g s; raise hook_timeout if it needs longer",
-                *(event["event"], self._timeout),
-            )
+            fault = f"was stopped after {self._timeout:g} s; raise hook_timeout if it needs longer"
+            self._complain(event["event"], fault)
         elif process.returncode:
-            log.warning("the %s hook failed with status %d", event["event"], process.returncode)
+            self._complain(event["event"], f"failed with status {process.returncode}")
         del self._running[process]
+
+    def _program(self, kind: str) -> str:
+        """Without what follows a space, which is a whole command typed as one word."""
+        program, *arguments = self._commands[kind][0].split()
+        return redacted(program) + (" ..." if arguments else "")
+
+    def _complain(self, kind: str, fault: str) -> None:
+        if not self._discreet:
+            log.warning("the %s hook %s", kind, fault)
+        elif (complaint := f"a hook ({self._program(kind)}) {fault}") not in self._complaints:
+            self._complaints.add(complaint)
+            log.warning("%s", complaint)
 
 
 def _finish(process: subprocess.Popen[bytes], patience: float) -> bool:

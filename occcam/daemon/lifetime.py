@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
 
@@ -15,6 +16,10 @@ class Lifetime:
 
     def __init__(self) -> None:
         self.ending = self._ready = False
+        self.status = 0
+        self.on_end: Callable[[], None] = lambda: None
+        """Called in the signal handler, so it may take no lock."""
+        self._journal = os.environ.get("JOURNAL_STREAM")
         # Taken out of the environment, which hooks inherit.
         self._address = os.environ.pop("NOTIFY_SOCKET", "")
         os.environ.pop("WATCHDOG_PID", None)
@@ -29,6 +34,11 @@ class Lifetime:
     @property
     def is_service(self) -> bool:
         return bool(self._address)
+
+    def is_journal(self, descriptor: int) -> bool:
+        """Whether what is written there goes to the journal. See systemd.exec(5)."""
+        file = os.fstat(descriptor)
+        return self._journal == f"{file.st_dev}:{file.st_ino}"
 
     def ready(self) -> None:
         self._ready = True
@@ -47,19 +57,25 @@ class Lifetime:
             with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
                 manager.sendto(message.encode(), socket.MSG_DONTWAIT, address)
 
-    def extend(self) -> None:
-        """Once ending, exit in EXIT_TIME whatever blocks, such as a pipe that nobody reads."""
+    def extend(self, seconds: float = 0) -> None:
+        """Once ending, exit soon after these seconds whatever blocks, such as an unread pipe."""
         if self.ending:
-            signal.setitimer(signal.ITIMER_REAL, EXIT_TIME)
+            signal.setitimer(signal.ITIMER_REAL, seconds + EXIT_TIME)
+
+    def fail(self) -> None:
+        """End as after a stop signal, but with the status 1. Any thread may call this."""
+        if not self.ending:
+            self.status, self.ending = 1, True
 
     def exit(self, *_: object) -> NoReturn:
         """Skip Python's teardown, which aborts if a stalled read in OpenCV returns meanwhile."""
-        os._exit(0)
+        os._exit(self.status)
 
     def _end(self, *_: object) -> None:
         if not self._ready:
             self.exit()
         if not self.ending:
             self.ending = True
+            self.on_end()
             self.notify("STOPPING=1")
             self.extend()

@@ -1,62 +1,80 @@
 """Frames in; events and the log out."""
 
+import itertools
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, nullcontext, suppress
+from contextlib import closing, contextmanager
+from pathlib import Path
 
-from occcam.core import names, paths
-from occcam.core.results import Face, Frame
+from occcam.core import names
+from occcam.core.events import Event, Kind, Update
+from occcam.core.results import Analysis, Frame
 from occcam.core.settings import Settings
 from occcam.daemon.analyst import Analyst
-from occcam.daemon.lifetime import Lifetime
-from occcam.presence import Event, Presence, Update
-from occcam.store import LogWriter, Store
+from occcam.daemon.checkpoint import CheckpointFile
+from occcam.presence import Presence
+from occcam.store import LogWriter, open_store
 
-LAST_WAIT = 0.5
-"""Seconds for a locked database at the end, after which the rest of the log becomes a backlog."""
+LAST_WAIT_S = 0.5
+"""For a locked database at the end, after which the rest of the log becomes a backlog."""
 
 logger = logging.getLogger(__name__)
 
 
 class Recorder:
-    def __init__(self, store: Store, settings: Settings, *, live: bool, frames: bool) -> None:
-        self.analyst, self._frames = Analyst(store, settings, live=live), frames
-        self._people = people = self.analyst.people
+    def __init__(
+        self,
+        analyst: Analyst,
+        settings: Settings,
+        log: LogWriter | None,
+        checkpoint: CheckpointFile | None,
+        *,
+        frames: bool,
+    ) -> None:
+        self.analyst, self._log, self._checkpoint = analyst, log, checkpoint
+        self._frame_indices = itertools.count() if frames else None
+        self._people = people = analyst.people
         if not people:
             logger.warning("nobody is enrolled, so nobody is named; run `occcam enroll NAME`")
         elif settings.owner and all(names.key(settings.owner) != names.key(p.name) for p in people):
             logger.warning("the owner is not enrolled, so `away` never fires; see `occcam list`")
-        self.log = LogWriter(store, retention_days=settings.retention_days)
         self.presence = Presence(
             people,
-            self.log.next_visit,
+            log.next_visit if log else itertools.count(1).__next__,
             owner=settings.owner,
             away_after=settings.away_after,
             leave_after=settings.leave_after,
+            checkpoint=checkpoint.saved if checkpoint else None,
         )
         self.time = 0.0
         """Of the last thing recorded."""
 
-    def see(self, frame: Frame, time: float) -> tuple[list[Face], list[Event]]:
-        _, faces, subjects = self.analyst.analyse(frame)
+    def see(self, frame: Frame, time: float) -> tuple[Analysis, list[Event]]:
+        analysis = self.analyst.analyse(frame)
         self._know_people()
-        events = self._keep(time, self.presence.observe(time, subjects))
-        if self._frames:
-            events.insert(0, Event("frame", time, {"faces": [face.as_json() for face in faces]}))
-        return faces, events
+        events = self._keep(time, self.presence.observe(time, analysis.subjects))
+        if self._frame_indices:
+            faces = [face.as_json() for face in analysis.faces]
+            details = {"index": next(self._frame_indices), "faces": faces}
+            events.insert(0, Event(Kind.FRAME, time, details))
+        return analysis, events
 
-    def blind(self, time: float, state: str) -> None:
+    def blind(self, time: float, state: str) -> list[Event]:
         self.analyst.refresh()
         self._know_people()
-        self._keep(time, self.presence.blind(time, state))
+        return self._keep(time, self.presence.blind(time, state))
 
     def finish(self) -> list[Event]:
+        """End the open visits. The countdown to the lock stays as it is, for a restart."""
+        self._checkpoint = None
         return self._keep(self.time, self.presence.close(self.time))
 
     def _keep(self, time: float, update: Update) -> list[Event]:
         self.time = time
-        if update.changes:
-            self.log.write(update.changes)
+        if self._log and update.changes:
+            self._log.write(update.changes)
+        if self._checkpoint:
+            self._checkpoint.keep(self.presence.checkpoint)
         return update.events
 
     def _know_people(self) -> None:
@@ -68,22 +86,30 @@ class Recorder:
 @contextmanager
 def recording(
     settings: Settings,
-    lifetime: Lifetime,
     tell: Callable[[Event], None],
     *,
-    live: bool,
+    checkpoint: Path | None,
+    logged: bool,
     frames: bool,
 ) -> Iterator[Recorder]:
-    """However the block ends, the open visits are stored, and then told of as `left`."""
-    with Store(paths.database()) as store:
-        recorder = Recorder(store, settings, live=live, frames=frames)
-        with closing(recorder.analyst):
-            try:
-                yield recorder
-            finally:
-                events = recorder.finish()
-                lifetime.extend()
-                recorder.log.close(LAST_WAIT)
-            with suppress(OSError) if live else nullcontext():  # its terminal may be gone
-                for event in events:
-                    tell(event)
+    """However the block ends, the open visits are stored, and then told of as `left`.
+
+    Only a live source has a `checkpoint`.
+    """
+    live = checkpoint is not None
+    with (
+        open_store(settings, cached=True) as store,
+        closing(Analyst(store, settings, live=live)) as analyst,
+    ):
+        retention = settings.retention_days
+        log = LogWriter(store, retention_days=retention, recording=not live) if logged else None
+        kept = CheckpointFile(checkpoint) if checkpoint else None
+        recorder = Recorder(analyst, settings, log, kept, frames=frames)
+        try:
+            yield recorder
+        finally:
+            events = recorder.finish()
+            if log:
+                log.close(LAST_WAIT_S)
+        for event in events:
+            tell(event)

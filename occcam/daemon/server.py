@@ -20,6 +20,7 @@ from occcam.core.results import Face, Frame
 MAX_CLIENTS = 256
 MAX_UNREAD_EVENTS = 1000
 REQUEST_TIME = 5.0
+LAST_WAIT = 0.2
 
 
 class Controls(Protocol):
@@ -60,8 +61,8 @@ def sole_daemon() -> Iterator[str]:
 
 
 class Server:
-    def __init__(self, path: str, controls: Controls) -> None:
-        self._path, self._controls = Path(path), controls
+    def __init__(self, path: str) -> None:
+        self._path = Path(path)
         self._places = threading.Semaphore(MAX_CLIENTS)
         self._new_event, self._new_frame = threading.Condition(), threading.Condition()
         self._inboxes: dict[socket.socket, deque[Message]] = {}
@@ -73,7 +74,8 @@ class Server:
         self._path.chmod(0o600)
         self._listener.listen(MAX_CLIENTS)
 
-    def start(self) -> None:
+    def start(self, controls: Controls) -> None:
+        self._controls = controls
         threading.Thread(target=self._accept, daemon=True).start()
 
     @property
@@ -93,6 +95,10 @@ class Server:
             self._new_frame.notify_all()
 
     def close(self) -> None:
+        """Give those who listen a moment to get the last events."""
+        deadline = time.monotonic() + LAST_WAIT
+        while any(self._inboxes.copy().values()) and time.monotonic() < deadline:
+            time.sleep(0.01)
         self._path.unlink(missing_ok=True)
         self._listener.shutdown(socket.SHUT_RDWR)
         self._listener.close()
@@ -149,9 +155,10 @@ class Server:
                 with self._new_event:
                     self._new_event.wait_for(lambda: inbox, timeout=2)
                 while inbox:
+                    connection.sendall(protocol.encode(inbox[0]))
                     if len(inbox) == inbox.maxlen:
                         raise ValueError("events were lost as they were not read; read faster")
-                    connection.sendall(protocol.encode(inbox.popleft()))
+                    inbox.popleft()
         finally:
             with self._new_event:
                 del self._inboxes[connection]

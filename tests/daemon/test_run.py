@@ -2,22 +2,26 @@
 
 import json
 import os
+import pty
+import re
 import shutil
 import signal
 import socket
 import sqlite3
 import subprocess
 import sys
+import termios
 import time
 from contextlib import closing
 from datetime import datetime
+from itertools import takewhile
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
-from camera_server import CameraServer
-from daemon_process import Command, daemon, eventually
+from daemon_process import Command, at_desk, configure, daemon, enroll, eventually, logged_states
+from desktops import running
 from support import OCCCAM, json_lines, occcam, portrait, scene, swaying, write_clip
 
 from occcam.control import client, protocol
@@ -25,24 +29,8 @@ from occcam.core import paths
 from occcam.core.errors import OcccamError
 from occcam.daemon import feed as feed_module
 from occcam.daemon.feed import open_feed
-from occcam.gallery import Gallery
-from occcam.store import Store
 
 EMPTY = scene()
-
-
-def at_desk(who="grace", size_wh=(640, 480)):
-    return scene((portrait(who), 320, 250, 0.7, 0), size_wh=size_wh)
-
-
-def enroll(name="Grace", who="grace"):
-    with Store(paths.database()) as store:
-        Gallery(store).enroll(name, portrait(who))
-
-
-def configure(text):
-    paths.config_file().parent.mkdir(parents=True, exist_ok=True)
-    paths.config_file().write_text(text)
 
 
 def visits():
@@ -51,24 +39,6 @@ def visits():
 
 def seconds(iso):
     return datetime.fromisoformat(iso).timestamp()
-
-
-@pytest.fixture
-def fired(tmp_path):
-    """Grace owns the machine and is soon missed. Gives the lines that the hooks have written."""
-    notes = tmp_path / "hooks"
-    notes.touch()
-    note = json.dumps(["sh", "-c", f"echo $OCCCAM_EVENT $OCCCAM_NAME $NOTIFY_SOCKET >> {notes}"])
-    hooks = "".join(f"{kind} = {note}\n" for kind in ("arrived", "left", "away", "back", "paused"))
-    configure(f'owner = "Grace"\naway_after = 3\nleave_after = 3\n[hooks]\n{hooks}')
-    enroll()
-    return lambda: notes.read_text().splitlines()
-
-
-@pytest.fixture
-def camera():
-    with CameraServer(at_desk(), rate=15, login="ada:hunter2") as camera:
-        yield camera
 
 
 @pytest.fixture
@@ -83,14 +53,34 @@ def test_a_file_is_logged_on_its_own_timeline_and_runs_no_hook_that_may_lock(cli
     assert len(frames) == 65
     assert seconds(frames[-1]["time"]) - seconds(frames[0]["time"]) == pytest.approx(6.4, abs=0.01)
     assert frames[19]["faces"][0]["name"] == "Grace"
+    assert [frame["index"] for frame in frames] == list(range(65))
+    assert {event["station"] for event in events} == {socket.gethostname()}
+    assert seconds(frames[-1]["time"]) < time.time() and not logged_states()
     others = {(event["event"], event["name"]) for event in events if event not in frames}
-    assert others == {("arrived", "Grace"), ("left", "Grace"), ("away", "Grace")}
+    assert others == {(kind, "Grace") for kind in ("arrived", "left", "away-soon", "away")}
     (visit,) = visits()
     assert seconds(visit["end"]) == pytest.approx(seconds(frames[19]["time"]), abs=0.01)
     assert (done.stderr, fired()) == ("", ["arrived Grace"])
     assert not protocol.folder().exists()
     lines = occcam("run", "--source", clip).stdout.splitlines()
     assert lines[0][10:] == "Grace arrived (visit 2)"
+
+
+def test_a_recording_is_logged_at_its_start_or_not_at_all(clip):
+    enroll()
+    assert "Grace arrived" in occcam("run", "--source", clip, "--no-log").stdout
+    assert "future" in occcam("run", "--source", clip, "--start", "tomorrow", status=1).stderr
+    assert "video file" in occcam("run", "--source", "77", "--start", "1h", status=1).stderr
+    assert not visits()
+    occcam("run", "--source", clip, "--start", "2024-03-01 09:00")
+    (visit,) = visits()
+    assert visit["start"].startswith("2024-03-01T09:00:00")
+
+
+@pytest.mark.parametrize("source", ["rtsp:/admin:S3cr@host/live", "admin:S3cr@host", "h?pwd=S3cr"])
+def test_a_mistyped_url_is_refused_without_its_password(source):
+    configure(f'camera = "{source}"')
+    assert "S3cr" not in occcam("run", status=1).stderr
 
 
 def test_a_run_on_a_file_waits_for_its_hooks(tmp_path):
@@ -151,17 +141,16 @@ def test_faults_are_told_once_and_are_never_absence(camera, fired):
 
         camera.show(at_desk())
         run.next("back")
-        run.until(lambda: len(fired()) == 5)
+        run.until(lambda: len(fired()) == 6)
         camera.stalled = True
         assert run.stop() == 0
-    assert sorted(fired()) == [f"{k} Grace" for k in ("arrived", "arrived", "away", "back", "left")]
+    kinds = ("arrived", "arrived", "away", "away-soon", "back", "left")
+    assert sorted(fired()) == [*(f"{kind} Grace" for kind in kinds), "stopped"]
     assert [visit["name"] for visit in visits()] == ["Grace", "Grace"]
-    assert run.kinds()[-1] == "left"
+    assert run.kinds()[-2:] == ["left", "stopped"]
     assert len(run.complaints) == 1
     assert "hunter2" not in "".join(run.lines + run.complaints)
-    with closing(sqlite3.connect(paths.database())) as database:
-        states = {state for (state,) in database.execute("SELECT state FROM periods")}
-    assert states == {"watching", "camera-lost", "camera-dark"}
+    assert logged_states() == {"watching", "camera-lost", "camera-dark"}
 
 
 def test_a_pause_releases_the_camera_and_nobody_leaves(camera, fired, clip):
@@ -192,8 +181,37 @@ def test_a_pause_releases_the_camera_and_nobody_leaves(camera, fired, clip):
             listener.until(lambda: listener.events()[-1] == resumed)
             assert run.stop(signal.SIGINT) == 0
             assert listener.wait() == 0
-    assert set(fired()) == {"arrived Grace", "paused"}
+            assert listener.kinds()[-1] == "stopped"
+    assert set(fired()) == {"arrived Grace", "paused", "stopped"}
     assert client.status()["state"] == "stopped"
+
+
+def test_a_pause_lasts_its_time_through_a_crash_and_a_reboot(camera, monkeypatch, tmp_path):
+    with daemon(camera.url) as run:
+        run.reaches("watching")
+        assert "verifier is absent" in occcam("status").stdout
+        client.ask("pause", seconds=3600)
+        until = run.next("paused")["until"]
+    monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path / "after the reboot"))
+    connections = camera.connections
+    with daemon(camera.url) as run:
+        assert seconds(run.next("paused")["until"]) == pytest.approx(seconds(until), abs=1)
+        run.reaches("paused")
+        assert camera.connections == connections
+        client.ask("resume")
+        run.until(lambda: client.status()["fps"])
+    assert not list(paths.data_folder().glob("paused*"))
+
+
+def test_the_lock_fires_though_the_daemon_was_killed_and_the_light_goes_off(camera, fired):
+    with daemon(camera.url) as run:
+        run.next("arrived")
+    camera.show(EMPTY)
+    with daemon(camera.url) as run:
+        run.next("away-soon")
+        camera.show(np.zeros_like(EMPTY))
+        assert run.next("away")["reason"] == "absent"
+        run.until(lambda: "away Grace" in fired())
 
 
 def test_commands_share_the_daemons_frames_and_it_learns_of_new_people(camera):
@@ -206,7 +224,7 @@ def test_commands_share_the_daemons_frames_and_it_learns_of_new_people(camera):
             run.until(lambda: client.status()["present"] == ["Amazing Grace"])
             results = iter(feed)
             eventually(lambda: [face.name for face in next(results)[1]] == ["Amazing Grace"])
-            assert feed.gallery.aligned("Amazing Grace") is not None
+            assert feed.recognizer.gallery.aligned("Amazing Grace") is not None
             assert (feed.live, feed.trouble, len(camera.viewers)) == (True, None, 1)
             camera.unplugged = True
             frame, faces = eventually(lambda: (result := next(results)) and feed.trouble and result)
@@ -298,6 +316,52 @@ def test_output_to_a_full_disk_does_not_stop_the_daemon(camera, fired):
     assert run.returncode == 0
 
 
+def test_a_stopped_terminal_does_not_stop_the_daemon(camera, tmp_path):
+    enroll()
+    hook = ["sh", "-c", f"head -c 300000 /dev/zero; touch {tmp_path}/done"]
+    configure(f"[hooks]\narrived = {json.dumps(hook)}")
+    terminal, its_end = pty.openpty()
+    termios.tcflow(its_end, termios.TCOOFF)
+    command = [OCCCAM, "run", "--source", camera.url, "--frames"]
+    with running(*command, stdout=its_end, stderr=its_end) as run:
+        eventually((tmp_path / "done").exists)
+        assert client.ask("pause")["state"] == "paused"
+        termios.tcflow(its_end, termios.TCOON)
+        with os.fdopen(terminal, "rb") as screen:
+            assert any(b"Grace arrived" in line for line in screen)
+            run.terminate()
+            assert run.wait(90) == 0
+    os.close(its_end)
+
+
+def test_the_daemon_ends_with_its_reader(camera):
+    command = [OCCCAM, "run", "--source", camera.url, "--frames"]
+    with running(*command, stdout=subprocess.PIPE) as run:
+        assert b"in view" in run.stdout.readline()
+        run.stdout.close()
+        assert run.wait(90) == 1
+
+
+@pytest.mark.parametrize("told_by", ["JOURNAL_STREAM", "NOTIFY_SOCKET"])
+def test_no_name_or_visit_reaches_the_journal(camera, told_by, tmp_path):
+    enroll()
+    hook = json.dumps(["sh", "-c", f"cat; echo $OCCCAM_NAME >&2; touch {tmp_path}/done; false"])
+    configure(f'owner = "Grace"\n[hooks]\narrived = {hook}')
+    journal, stream = socket.socketpair()
+    identity = os.fstat(stream.fileno())
+    environment = os.environ | {told_by: f"{identity.st_dev}:{identity.st_ino}"}
+    command = [OCCCAM, "run", "--source", camera.url, "--frames"]
+    with running(*command, stdout=stream, stderr=stream, env=environment) as run, journal:
+        stream.close()
+        lines = journal.makefile()
+        text = "".join(takewhile(lambda line: "a hook (sh) failed" not in line, lines))
+        client.ask("pause")
+        run.terminate()
+        text += lines.read()
+    assert (tmp_path / "done").exists() and "paused" in text
+    assert not re.search("Grace|visit|arrived|left|in view", text)
+
+
 def test_a_service_waits_for_its_camera_and_reports_to_systemd(camera, fired):
     address = f"{os.environ['XDG_RUNTIME_DIR']}/notify"
     camera.unplugged = True
@@ -337,6 +401,11 @@ def test_no_ip_socket_is_opened_except_to_the_camera(camera, clip, tmp_path):
         ["report", "--output", tmp_path / "report.png"],
     ):
         subprocess.run([*strace, OCCCAM, *words], check=True, capture_output=True)
+    service = os.environ | {"NOTIFY_SOCKET": str(tmp_path / "notify")}
+    with daemon("/dev/video77", under=strace, env=service) as run:
+        run.reaches("camera-lost")
+        os.kill(client.status()["pid"], signal.SIGTERM)
+        assert run.wait() == 0
     assert "execve" in trace.read_text() and "AF_INET" not in trace.read_text()
 
     camera.login = None  # a login takes a second connection
@@ -344,6 +413,8 @@ def test_no_ip_socket_is_opened_except_to_the_camera(camera, clip, tmp_path):
         run.next("arrived")
         os.kill(client.status()["pid"], signal.SIGTERM)
         assert run.wait() == 0
-    opened, connected = (line for line in trace.read_text().splitlines() if "AF_INET" in line)
+    # On import, urllib3 makes an IPv6 socket to see whether it can, and never connects it.
+    lines = [line for line in trace.read_text().splitlines() if "AF_INET" in line]
+    opened, connected = (line for line in lines if "socket(AF_INET6, SOCK_STREAM" not in line)
     assert "socket(AF_INET, SOCK_STREAM" in opened
     assert f'htons({camera.server_port}), sin_addr=inet_addr("127.0.0.1")' in connected

@@ -42,8 +42,8 @@ def controls():
 
 @pytest.fixture
 def server(controls):
-    with sole_daemon() as path, closing(Server(path, controls)) as server:
-        server.start()
+    with sole_daemon() as path, closing(Server(path)) as server:
+        server.start(controls)
         yield server
 
 
@@ -73,8 +73,8 @@ def test_a_second_daemon_is_told_who_has_the_camera(server):
 
 def test_a_runtime_folder_may_have_a_long_path(tmp_path, monkeypatch, controls):
     monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path / ("long" * 40)))
-    with sole_daemon() as path, closing(Server(path, controls)) as server:
-        server.start()
+    with sole_daemon() as path, closing(Server(path)) as server:
+        server.start(controls)
         assert client.status()["state"] == "watching"
     assert client.status()["state"] == "stopped"
 
@@ -143,8 +143,8 @@ def test_clients_that_never_read_hold_up_nobody(server):
 
 def test_clients_are_limited_and_the_dead_make_room(controls, monkeypatch):
     monkeypatch.setattr(server_module, "MAX_CLIENTS", 3)
-    with sole_daemon() as path, closing(Server(path, controls)) as server:
-        server.start()
+    with sole_daemon() as path, closing(Server(path)) as server:
+        server.start(controls)
         threads = set(threading.enumerate())
         with ExitStack() as stack:
             for _ in range(3):

@@ -19,6 +19,7 @@ SAMPLE = """\
 # Mine
 camera = 2
 camera_size = "1280x720"
+camera_use = "Idle"
 owner = "Zoë"
 error_rate = 0.001
 
@@ -38,7 +39,7 @@ def test_reads_the_file_as_editors_save_it(configure, newline, encoding):
     configure(SAMPLE.replace("\n", newline), encoding)
     found = settings.load()
     assert (found.camera, found.camera_size_wh, found.owner) == ("2", (1280, 720), "Zoë")
-    assert found.error_rate == 0.001
+    assert (found.error_rate, found.camera_use) == (0.001, "idle")
     assert found.hooks == {"away": ["loginctl", "lock-session"]}
 
 

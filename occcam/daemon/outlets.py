@@ -1,0 +1,42 @@
+"""Everywhere that an event goes: hooks, the socket, the broker and standard output."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from occcam.control.protocol import Message
+from occcam.core.events import Event, Kind
+from occcam.daemon.hooks import Hooks
+from occcam.daemon.mqtt import Publisher
+from occcam.daemon.server import Server
+
+
+@dataclass
+class Outlets:
+    station: str
+    tell: Callable[[Message], None]
+    discreet: bool
+    """Whether what is told is kept where `remove` cannot erase it, and so must hold no visit."""
+    hooks: Hooks
+    server: Server | None = None
+    broker: Publisher | None = None
+
+    def announce(self, event: Event) -> None:
+        if event.kind != Kind.FRAME:
+            fields = self._fields(event)
+            self.hooks.fire(fields)
+            if self.server:
+                self.server.publish(fields)
+            if self.broker:
+                self.broker.tell(fields)
+        self.print(event)
+
+    def print(self, event: Event) -> None:
+        if not (self.discreet and event.details.keys() & {"visit", "name", "faces"}):
+            self.tell(self._fields(event))
+
+    def show(self, status: Callable[[], Message]) -> None:
+        if self.broker:
+            self.broker.show(status())
+
+    def _fields(self, event: Event) -> Message:
+        return event.as_json() | {"station": self.station}

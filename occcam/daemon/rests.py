@@ -1,0 +1,83 @@
+"""The reasons for which the daemon leaves the camera alone, though it could have it."""
+
+import logging
+from collections.abc import Callable
+from enum import StrEnum
+
+from occcam.core import records
+from occcam.core.settings import Settings
+from occcam.daemon.looks import Looks
+from occcam.daemon.pause import Pause
+from occcam.desktop.idle import IdleTime
+from occcam.desktop.session import Session
+
+SEARCH_PATIENCE_S = 3.0
+
+logger = logging.getLogger(__name__)
+
+
+class Rest(StrEnum):
+    """States of the daemon and of the log. Where several hold, the first one counts."""
+
+    PAUSED = "paused"
+    ASLEEP = "asleep"
+    SEAT_TAKEN = "seat-taken"
+    SCREEN_LOCKED = "screen-locked"
+    IN_USE = records.IN_USE
+
+
+_DETAILS = {
+    Rest.ASLEEP: "the machine is going to sleep, or waking",
+    Rest.SEAT_TAKEN: "another session is in front; watching goes on when yours is back",
+    Rest.SCREEN_LOCKED: "watching goes on when the screen is unlocked",
+    Rest.IN_USE: "the camera is left free while the keyboard or mouse is in use",
+}
+
+
+class Rests:
+    """Follows the pause, the session and the input. Its callbacks come from other threads."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        *,
+        service: bool,
+        on_session: Callable[[], None],
+        on_input: Callable[[], None],
+    ) -> None:
+        self.pause, self.session = Pause(), Session(on_session)
+        self._release_when_locked = settings.release_when_locked
+        self._input: IdleTime | None = None
+        self.looks: Looks | None = None
+        if settings.camera_use == "idle":
+            self._input = IdleTime(service=service, on_input=on_input)
+            self.looks = Looks(self._input, settings.away_after)
+            self._input.searched.wait(SEARCH_PATIENCE_S)
+            if self.idle_s is None:
+                logger.warning("the camera is watched all the time until a desktop tells of input")
+        elif settings.owner:
+            self._input = IdleTime(service=service)
+
+    @property
+    def idle_s(self) -> float | None:
+        return self._input.idle_s if self._input else None
+
+    def required(self) -> Rest | None:
+        """The reason that holds whatever the camera shows."""
+        session = self.session.state
+        reasons = {
+            Rest.PAUSED: self.pause.active,
+            Rest.ASLEEP: session.asleep,
+            Rest.SEAT_TAKEN: session.seat_taken,
+            Rest.SCREEN_LOCKED: session.locked and self._release_when_locked,
+        }
+        return next((rest for rest, holds in reasons.items() if holds), None)
+
+    def current(self, now: float, *, viewed: bool, blind: bool) -> Rest | None:
+        """The reason now. Input is none while `watch` or `enroll` views the frames."""
+        if (rest := self.required()) or viewed or not self.looks:
+            return rest
+        return None if self.looks.wanted(now, blind=blind) else Rest.IN_USE
+
+    def detail(self, rest: Rest) -> str:
+        return _DETAILS.get(rest) or str(self.pause.details()["detail"])

@@ -1,0 +1,109 @@
+"""The real daemon on a mocked desktop."""
+
+import json
+
+import pytest
+from daemon_process import configure, daemon, enroll, eventually, logged_states
+from desktops import mock_desktop
+from support import scene
+
+from occcam.control import client
+
+
+@pytest.fixture
+def desktop(monkeypatch):
+    with mock_desktop(monkeypatch) as desktop:
+        yield desktop
+
+
+def test_the_camera_is_released_for_another_user_a_locked_screen_and_sleep(camera, desktop):
+    enroll()
+    configure("release_when_locked = true")
+    desktop.start_logind()
+    desktop.log_in("mine", active=False)
+    with daemon(camera.url) as run:
+        run.reaches("seat-taken")
+        assert not camera.connections
+        desktop.set("mine", Active=True)
+        run.next("arrived")
+        for state, change in {
+            "seat-taken": lambda now: desktop.set("mine", Active=not now),
+            "screen-locked": lambda now: desktop.set("mine", LockedHint=now),
+            "asleep": desktop.sleep,
+        }.items():
+            change(True)
+            run.reaches(state)
+            run.until(lambda: not camera.viewers)
+            assert client.status()["present"] is None
+            change(False)
+            run.until(lambda: client.status()["fps"])
+
+        # A camera takes a moment to come back after a sleep.
+        desktop.sleep(True)
+        run.until(lambda: not desktop.sleep_delays())
+        camera.unplugged, connections = True, camera.connections
+        desktop.sleep(False)
+        run.until(lambda: camera.connections > connections)
+        camera.unplugged = False
+        run.until(lambda: client.status()["fps"])
+        assert run.stop() == 0
+    assert run.kinds() == ["arrived", "left", "stopped"]
+    assert logged_states() == {"watching", "seat-taken", "screen-locked", "asleep"}
+
+
+def test_a_lingering_account_watches_whoever_is_logged_in(camera, desktop):
+    enroll()
+    desktop.start_logind()
+    desktop.log_in("student", user=4242)
+    with daemon(camera.url) as run:
+        assert run.next("arrived")["name"] == "Grace"
+
+
+def test_a_hook_gets_the_display_of_a_desktop_that_started_later(camera, desktop, tmp_path):
+    note = tmp_path / "note"
+    configure(f"[hooks]\nstopped = {json.dumps(['sh', '-c', f'sleep 2; echo $DISPLAY > {note}'])}")
+    with daemon(camera.url) as run:
+        run.reaches("watching")
+        desktop.export("DISPLAY=:77")
+        assert run.stop() == 0
+    assert note.read_text() == ":77\n"
+
+
+def test_typing_holds_off_the_lock_of_an_empty_looking_desk(camera, desktop):
+    enroll()
+    configure('owner = "Grace"\naway_after = 5\nleave_after = 6')
+    desktop.start_mutter()
+    with daemon(camera.url) as run:
+        desktop.type_until(lambda: run.events("arrived"))
+        camera.show(scene())
+        desktop.type_until(lambda: run.events("left"))
+        assert not run.events("away")
+        assert run.next("away")["reason"] == "absent"
+
+
+def test_idle_use_frees_the_camera_for_typing_and_keeps_the_visit_and_the_lock(camera, desktop):
+    enroll()
+    configure('owner = "Grace"\naway_after = 6\ncamera_use = "idle"')
+    desktop.start_mutter()
+    with daemon(camera.url) as run:
+        run.next("arrived")
+        for _ in range(2):
+            desktop.type_until(lambda: client.status()["state"] == "in-use" and not camera.viewers)
+            assert client.status()["present"] == ["Grace"]
+            run.until(lambda: client.status()["fps"])
+
+        desktop.type_until(lambda: client.status()["state"] == "in-use")
+        with client.request("frames") as stream:  # as `watch` does
+            desktop.type_until(lambda: "faces" in client.reply(stream))
+        desktop.type_until(lambda: client.status()["state"] == "in-use")
+        assert run.kinds() == ["arrived"]
+        camera.show(scene())
+        assert run.next("away")["reason"] == "absent"
+    assert logged_states() == {"watching", "in-use"}
+
+
+def test_idle_use_watches_where_no_desktop_tells_of_input(camera):
+    configure('camera_use = "idle"')
+    with daemon(camera.url) as run:
+        run.next("arrived")
+        eventually(lambda: "until a desktop tells" in "".join(run.complaints))
