@@ -51,6 +51,8 @@ def restore(
     a name in the archive to that person's name here, be that enrolled or new.
     """
     station = station or store.station
+    if not store.shared and path.exists() and store.path.exists() and path.samefile(store.path):
+        raise OcccamError(f"{path} is the database that is in use; give another file")
     with _as_archive(path, station) as file, archive.reading(file, station) as reader:
         known = store.everyone()
         if known and doubles is None:

@@ -77,7 +77,7 @@ def fetch(cache: Store, server: Database, *, newcomers: bool = True) -> None:
     """Make the cache's gallery the server's. Without `newcomers`, only erase and rename."""
     if server.gallery_version() == cache.gallery_version():
         return
-    held = cache.people()
+    held = cache.everyone()
     with server.reading() as connection:
         version = connection.scalar(select(gallery))
         wanted = {person.id: person for person in read_people(connection)}

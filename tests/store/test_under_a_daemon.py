@@ -1,0 +1,63 @@
+"""The real daemon on a loopback camera, while things happen to its database."""
+
+import cv2
+import pytest
+from camera_server import CameraServer
+from daemon_process import daemon
+from store_records import names, stored
+from support import occcam, portrait, scene
+
+from occcam.core import paths
+from occcam.store import open_store
+
+
+def at_desk(who):
+    return scene((portrait(who), 320, 250, 0.7, 0))
+
+
+def named(running, name):
+    return [event for event in running.events("arrived", "identified") if event["name"] == name]
+
+
+@pytest.fixture
+def enroll(home):
+    def enroll(name):
+        cv2.imwrite(str(home / "face.png"), portrait(name.lower()))
+        occcam("enroll", name, "--image", home / "face.png")
+
+    return enroll
+
+
+def test_moving_the_database_away_and_restoring_it_loses_nothing(enroll, home):
+    enroll("Grace")
+    occcam("export", home / "backup.zip")
+    with CameraServer(at_desk("eileen"), rate=10) as camera, daemon(camera.url) as running:
+        enroll("Eileen")
+        running.until(lambda: named(running, "Eileen"))
+        paths.database().rename(home / "moved.db")
+        occcam("import", home / "backup.zip")
+        camera.show(at_desk("grace"))
+        running.until(lambda: named(running, "Grace"))
+        occcam("import", "--merge", home / "moved.db")
+        assert running.stop() == 0
+    assert not [line for line in running.complaints if "disk" in line]
+    with open_store() as store:
+        assert names(store) == ["Grace", "Eileen"]
+        assert {("Grace",), ("Eileen",)} <= set(stored(store, "name"))
+
+
+def test_a_daemon_outlasts_the_server_and_learns_of_newcomers(enroll, url, postgres):
+    enroll("Grace")
+    postgres.stop()
+    with CameraServer(at_desk("grace"), rate=10) as camera, daemon(camera.url) as running:
+        running.until(lambda: named(running, "Grace"))
+        postgres.start()
+        with pytest.MonkeyPatch.context() as elsewhere:
+            elsewhere.setenv("XDG_DATA_HOME", str(paths.data_folder().with_name("elsewhere")))
+            enroll("Eileen")
+        camera.show(at_desk("eileen"))
+        running.until(lambda: named(running, "Eileen"))
+        assert running.stop() == 0
+    told = {(each["visit"], name) for name in ("Grace", "Eileen") for each in named(running, name)}
+    with open_store() as store:
+        assert [visit for visit in stored(store, "number", "name") if visit[1]] == sorted(told)
