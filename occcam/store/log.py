@@ -13,12 +13,9 @@ from sqlalchemy import ColumnElement, Connection, Table, func, select, true, uni
 from occcam.core import names
 from occcam.core.errors import OcccamError
 from occcam.core.records import ATTENDED, STOPPED, Alert, Period, Person, Sighting, Visit
-from occcam.store.changes import apply
+from occcam.store.changes import apply as apply  # so that a log is written and read by one name
 from occcam.store.people import Store, read_people
-from occcam.store.retention import prune
 from occcam.store.schema import alerts, at_station, people, periods, sightings, visits
-
-__all__ = ["apply", "prune"]
 
 _LAG = 60  # seconds for which a running daemon may not have written its period
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from occcam.core.records import Period, Sighting, Visit, Withdrawal
 from occcam.core.times import DAY
-from occcam.store import LogWriter, Store, backlog, log
+from occcam.store import LogWriter, Store, backlog, log, retention
 
 
 def visit(number, start=0, end=1, at=None):
@@ -65,7 +65,7 @@ def test_numbers_of_deleted_visits_are_not_used_again(file_store):
     with LogWriter(file_store) as writer:
         writer.write([visit(writer.next_visit())])
     with file_store.writing() as connection:
-        assert log.prune(connection, 5) == 1
+        assert retention.prune(connection, 5) == 1
     with LogWriter(file_store) as writer:
         assert writer.next_visit() == 2
 
@@ -158,7 +158,7 @@ def test_the_log_is_kept_unless_a_retention_is_set(file_store):
 def test_a_visit_pruned_as_it_goes_on_comes_back_whole(store):
     with store.writing() as connection:
         log.apply(connection, [visit(1)])
-        log.prune(connection, 5)
+        retention.prune(connection, 5)
         log.apply(connection, [visit(1, end=9)])
     assert stored(store) == [visit(1, end=9)]
 
@@ -179,7 +179,7 @@ def test_unwatched_is_all_that_no_process_watched(store):
     def check(spans):
         periods = [Period(state, start, start + length) for state, start, length in spans]
         with store.writing(flush=False) as connection:
-            log.prune(connection, 99)
+            retention.prune(connection, 99)
             log.apply(connection, periods)
         gaps = log.unwatched(store, 5, 25)
         for second in range(40):
