@@ -120,7 +120,6 @@ def _run_live(source: str | None, job: Job, settings: Settings, lifetime: Lifeti
             logger.info("%s", rests.detail(rest))
         else:
             _open(camera, waits=service)
-        server = outlets.server = stack.enter_context(closing(Server(socket_path)))
         # The visits that a stop ends are only printed: nobody was seen to leave.
         with recording(
             settings,
@@ -129,6 +128,7 @@ def _run_live(source: str | None, job: Job, settings: Settings, lifetime: Lifeti
             logged=job.logged,
             frames=job.frames,
         ) as recorder:
+            server = outlets.server = stack.enter_context(closing(Server(socket_path)))
             stack.callback(_say_stopped, outlets, settings, lifetime)
             Daemon(camera, bell, rests, recorder, outlets, server, lifetime).run()
             camera.close(patience=0)

@@ -44,9 +44,12 @@ def sole_daemon() -> Iterator[str]:
             "set XDG_RUNTIME_DIR to a folder of your own"
         ) from None
     with protocol.private_folder() as folder:
-        lock = os.open(folder, os.O_RDONLY)
+        # Not the folder itself, which the store locks where it is also the data folder.
+        lock = os.open(f"{folder}/daemon.lock", os.O_RDWR | os.O_CREAT, 0o600)
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if "pid" in client.status():  # of another version, which locks something else
+                raise BlockingIOError
         except BlockingIOError:
             other = client.status()
             who = f"as process {other['pid']}, on {other['source']}" if "pid" in other else "here"

@@ -334,6 +334,12 @@ def test_a_stopped_terminal_does_not_stop_the_daemon(camera, tmp_path):
     os.close(its_end)
 
 
+def test_one_folder_may_serve_for_everything(camera, monkeypatch):
+    monkeypatch.setenv("XDG_DATA_HOME", os.environ["XDG_RUNTIME_DIR"])
+    with daemon(camera.url) as run:
+        run.next("arrived")
+
+
 def test_the_daemon_ends_with_its_reader(camera):
     command = [OCCCAM, "run", "--source", camera.url, "--frames"]
     with running(*command, stdout=subprocess.PIPE) as run:
