@@ -143,7 +143,7 @@ def _doubles(store: Store) -> Callable[[bytes], list[str]]:
         loaded.gallery.refresh()
         return loaded
 
-    return lambda jpeg: recognizer().gallery.doubles(jpeg, recognizer().finder)
+    return lambda jpeg: recognizer().gallery.doubles(jpeg)
 
 
 def _identity(text: str) -> tuple[str, str]:

@@ -101,10 +101,10 @@ class Gallery:
             self._publish()
             return name
 
-    def doubles(self, jpeg: bytes, finder: Finder) -> list[str]:
+    def doubles(self, jpeg: bytes) -> list[str]:
         """The enrolled people whom a stored portrait would be taken for, the closest first."""
         portrait = decoded(jpeg)
-        return self._doubles(portrait, finder.in_middle(portrait, MARGIN))
+        return self._doubles(portrait, self._finder.in_middle(portrait, MARGIN))
 
     def portrait(self, name: str) -> Pixels | None:
         """The stored picture; none if the person has just gone."""

@@ -162,7 +162,7 @@ class Tracker:
         track.seen_at = track.broken_at = frame.time
 
     def _test_movement(self, track: Track, frame: Frame, face: Landmarks) -> None:
-        """A face that is found afresh may be a picture, unless it takes a named one's very place."""
+        """A face that is found afresh may be a picture, unless it is in a named one's place."""
         config = self._config.scenery
         if track.is_person and not track.movement:
             likely = face.box.width > 0.8 * track.box.width
