@@ -34,14 +34,14 @@ class PresenceConfig:
 
     # What is covered
     worn_s: float = 4.0
-    """How long a covering as wide as the face must stay on, or off, to be told."""
-    held_s: float = 20.0
-    """The same for any other change, which is mostly a hand or a cup."""
+    """How long a mask or sunglasses must stay on, or off, to be told. A sip is shorter."""
     young_visit_share: float = 0.25
-    shortest_wait_s: float = 0.5
-    """Early in a visit those waits are cut to that share of its length, but not below this."""
+    shortest_wait_s: float = 1.0
+    """Early in a visit that wait is cut to that share of its length, but not below this."""
     worn_strip_share: float = 0.2
-    """A covering is as wide as the face if it hides this share of each strip."""
+    """What is worn hides this share of the strips on both sides of the nose."""
+    held_s: float = 60.0
+    """How long any other change must last, since it is mostly a hand."""
     new_mask_share: float = 0.2
     """The share of rows that makes a new sighting when the same parts are covered."""
 

@@ -1,5 +1,7 @@
 """What covers a face for good, as opposed to a hand or a cup that passes."""
 
+from collections import Counter
+
 from occcam.core.records import Sighting
 from occcam.core.results import Face
 from occcam.presence.config import CONFIG
@@ -10,17 +12,27 @@ def faces_camera(face: Face) -> bool:
     return abs(face.yaw) <= CONFIG.facing_yaw_deg and lowest <= face.pitch <= highest
 
 
+class _LeakyTimer:
+    """Times a condition that may flicker: it runs back, twice as fast, while that is false."""
+
+    def __init__(self) -> None:
+        self.seconds = self.began_at = 0.0
+
+    def update(self, condition: bool, time: float, step: float) -> None:
+        if not self.seconds:
+            self.began_at = time
+        self.seconds = max(self.seconds + (step if condition else -2 * step), 0)
+
+
 class CoveringFilter:
     """Debounces one face's occlusion into the sightings of its visit.
 
-    A leaky counter rises while the face differs from the last sighting, and falls while it agrees.
     Turned faces are left out, because their far side looks occluded.
     """
 
     def __init__(self, face: Face, time: float) -> None:
         self._age_s = 0.0
-        self._changed_at, self._changed_s = time, 0.0
-        self._votes: dict[tuple[str, ...], float] = {}
+        self._recent: list[tuple[str, ...]] = []
         self._adopt(face, time)
 
     def update(self, face: Face, time: float, step: float) -> bool:
@@ -28,38 +40,35 @@ class CoveringFilter:
         if not faces_camera(face):
             return False
         self._age_s += step
-        if face.covered == self.sighting.covered and (
-            (face.mask != self._face.mask).mean() < CONFIG.new_mask_share
-        ):
-            self._changed_s = max(self._changed_s - 2 * step, 0)
-            if not self._changed_s:
-                self._votes.clear()
-            return False
+        changed = face.covered != self.sighting.covered
+        changed |= bool((face.mask != self._mask).mean() >= CONFIG.new_mask_share)
+        dressed = changed and self._is_dressed_anew(face)
+        self._changed.update(changed, time, step)
+        self._dressed.update(dressed, time, step)
 
-        if self._votes:
-            self._changed_s += step
-        else:
-            self._changed_at = max(time, self.sighting.time)
-        # Older frames fade, so that the hands that put on a mask do not describe it.
-        self._votes = {parts: votes / 2**step for parts, votes in self._votes.items()}
-        self._votes[face.covered] = self._votes.get(face.covered, 0) + 1
-        typical = self._votes[face.covered] == max(self._votes.values())
-        if not typical or self._changed_s < self._wait_s(face):
+        # The sighting is of a typical frame, not of the hands that put on a mask.
+        self._recent = [*self._recent[-6:], face.covered]
+        if not changed or face.covered != Counter(self._recent).most_common(1)[0][0]:
             return False
-        self._adopt(face, self._changed_at)
+        early_s = max(CONFIG.young_visit_share * self._age_s, CONFIG.shortest_wait_s)
+        if dressed and self._dressed.seconds >= min(CONFIG.worn_s, early_s):
+            self._adopt(face, self._dressed.began_at)
+        elif self._changed.seconds >= CONFIG.held_s:
+            self._adopt(face, self._changed.began_at)
+        else:
+            return False
         return True
 
-    def _wait_s(self, face: Face) -> float:
-        was, now = set(self.sighting.covered), set(face.covered)
-        put_on, taken_off = now > was and _is_worn(face), bool(was) and not now
-        wait = CONFIG.worn_s if put_on or taken_off else CONFIG.held_s
-        return min(wait, max(CONFIG.young_visit_share * self._age_s, CONFIG.shortest_wait_s))
+    def _is_dressed_anew(self, face: Face) -> bool:
+        """Whether something has been put on or taken off the eyes or the mouth.
+
+        The nose decides nothing, since it depends on how high a mask sits.
+        """
+        was, now = (set(each.covered) - {"nose"} for each in (self.sighting, face))
+        on_both_sides = face.mask[:, 1:-1].mean(axis=0).min() >= CONFIG.worn_strip_share
+        return bool(was - now or (now - was and on_both_sides))
 
     def _adopt(self, face: Face, time: float) -> None:
-        self._face = face
         self.sighting = Sighting(time, float(face.score), face.covered, face.mask_strings)
-        self._changed_s, self._votes = 0.0, {}
-
-
-def _is_worn(face: Face) -> bool:
-    return bool(face.mask.mean(axis=0).min() >= CONFIG.worn_strip_share)
+        self._mask = face.mask.copy()
+        self._changed, self._dressed = _LeakyTimer(), _LeakyTimer()

@@ -15,7 +15,7 @@ START = 1_800_000_000
 SEAT, BESIDE, BEHIND = Box(250, 150, 160, 160), Box(470, 150, 150, 150), Box(520, 40, 60, 60)
 BARE = np.zeros((10, 4), bool)
 MASK, HAND = BARE.copy(), BARE.copy()
-MASK[5:] = HAND[5:, :3] = True
+MASK[5:] = HAND[5:, :2] = True
 
 
 def subject(track, name=None, verdict=Verdict.NAMED, *, box=SEAT, yaw=0, covered=(), mask=None):

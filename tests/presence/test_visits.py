@@ -140,7 +140,7 @@ def test_a_short_clip_tells_its_coverings():
 
 
 def test_a_lasting_change_of_the_mask_alone_is_a_sighting_but_no_event():
-    room = Room().show(100, ada()).show(30, ada(mask=HAND)).close()
+    room = Room().show(100, ada()).show(70, ada(mask=HAND)).close()
     assert (len(room.log[1].sightings), occlusions(room)) == (2, [])
 
 
