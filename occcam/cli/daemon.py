@@ -78,10 +78,11 @@ def status(
     Example: occcam status --json
     """
     from occcam.control import client
+    from occcam.core import paths
 
     found = client.status()
     output.json_line(found) if as_json else output.result(_summary(found))
-    if found.get("verifier") is False and not as_json:
+    if not as_json and not found.get("verifier", paths.verifier_file().exists()):
         output.result(
             "the verifier is absent, so fewer faces are named; run `occcam verifier install`"
         )

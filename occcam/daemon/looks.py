@@ -56,9 +56,14 @@ class Looks:
             return True
         if held_s := now - self._began_at:
             self._gap_s = min(max(held_s / SHARE, SHORTEST_GAP_S), LONGEST_GAP_S)
-        self._due_at, self._began_at = now + self._gap_s, None
-        self._first_frame_at, self._seen_enough = None, False
+        self.begin_afresh()
+        self._due_at = now + self._gap_s
         return False
+
+    def begin_afresh(self) -> None:
+        """Forget what was seen, so that the camera is next held for a whole look."""
+        self._due_at = self._began_at = self._first_frame_at = None
+        self._seen_enough = False
 
     def saw(self, now: float, *, named: bool, decided: bool, at_stake: bool) -> None:
         """Take in a frame: whether somebody in it is named, whether every face is decided, and

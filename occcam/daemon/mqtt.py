@@ -52,7 +52,7 @@ class Publisher:
     def tell(self, event: Message) -> None:
         """An event is lost while the broker is, since it would mislead if it came late."""
         fields = {key: value for key, value in event.items() if key != "mask"}
-        self._client.publish(self._topics.event, json.dumps(fields, ensure_ascii=False))
+        self._client.publish(self._topics.event, json.dumps(fields))
 
     def close(self) -> None:
         """Leave no name retained on the broker."""

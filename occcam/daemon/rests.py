@@ -75,9 +75,12 @@ class Rests:
 
     def current(self, now: float, *, viewed: bool, blind: bool) -> Rest | None:
         """The reason now. Input is none while `watch` or `enroll` views the frames."""
-        if (rest := self.required()) or viewed or not self.looks:
-            return rest
-        return None if self.looks.wanted(now, blind=blind) else Rest.IN_USE
+        rest = self.required()
+        if self.looks and (rest or viewed):
+            self.looks.begin_afresh()
+        elif self.looks and not self.looks.wanted(now, blind=blind):
+            return Rest.IN_USE
+        return rest
 
     def detail(self, rest: Rest) -> str:
         return _DETAILS.get(rest) or str(self.pause.details()["detail"])

@@ -1,11 +1,13 @@
 """The real daemon on a mocked desktop."""
 
 import json
+import sys
 
 import pytest
+from camera_server import filmed
 from daemon_process import configure, daemon, enroll, eventually, logged_states
 from desktops import mock_desktop
-from support import scene
+from support import portrait, scene, swaying
 
 from occcam.control import client
 
@@ -100,6 +102,39 @@ def test_idle_use_frees_the_camera_for_typing_and_keeps_the_visit_and_the_lock(c
         camera.show(scene())
         assert run.next("away")["reason"] == "absent"
     assert logged_states() == {"watching", "in-use"}
+
+
+def test_idle_use_locks_on_a_stranger_who_sits_down_and_types(camera, desktop):
+    enroll()
+    configure('owner = "Grace"\naway_after = 12\ncamera_use = "idle"')
+    desktop.start_mutter()
+    with daemon(camera.url) as run:
+        run.next("arrived")
+        frames = swaying(portrait("eileen"), 57)
+        camera.jpegs = [filmed(frame, 1)[0] for frame in frames]
+        run.next("away-soon")
+        (away,) = desktop.type_until(lambda: run.events("away"))
+        assert away["reason"] != "absent"
+
+
+def test_a_sleep_that_nobody_announces_is_no_lost_camera(camera, tmp_path):
+    """The machine cannot really sleep, so a file says for how long it has."""
+    slept = tmp_path / "slept"
+    script = (
+        "import os, sys, occcam.cli, occcam.daemon.loop as loop\n"
+        f"loop._slept_s = lambda: 28_800 * os.path.exists({str(slept)!r})\n"
+        "del sys.argv[0]; occcam.cli.main()"
+    )
+    with daemon(camera.url, under=[sys.executable, "-c", script]) as run:
+        run.until(lambda: client.status()["fps"])
+        slept.touch()
+        camera.unplugged, connections = True, camera.connections
+        run.until(lambda: camera.connections > connections + 1)
+        camera.unplugged = False
+        run.until(lambda: client.status()["fps"])
+        assert run.stop() == 0
+    assert "camera-lost" not in run.kinds()
+    assert logged_states() == {"watching", "asleep"}
 
 
 def test_idle_use_watches_where_no_desktop_tells_of_input(camera):

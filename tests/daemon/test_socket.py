@@ -82,6 +82,7 @@ def test_a_runtime_folder_may_have_a_long_path(tmp_path, monkeypatch, controls):
 def test_with_no_daemon_each_command_says_so():
     stopped = occcam("status", "--json", status=1)
     assert json.loads(stopped.stdout) == {"state": "stopped", "present": None, "fps": 0}
+    assert "verifier is absent" in occcam("status", status=1).stdout
     for command in ("status", "events", "pause", "resume"):
         assert occcam(command, status=1).stderr.count("not running") == 1
 
