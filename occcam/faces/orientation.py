@@ -2,12 +2,12 @@
 
 import math
 
-import cv2
 import numpy as np
 
-from occcam.core.results import Array, Box, Frame
+from occcam.core.results import Frame
 from occcam.faces.finder import SURE, Finder, roll, turned
 from occcam.faces.landmarks import Landmarks
+from occcam.faces.motion import Thumbnail
 
 _QUICK_S = 0.25  # between looks, while nobody has shown which way is up
 _SLOW_S = 8.0  # and afterwards, or when they keep finding no face
@@ -15,8 +15,7 @@ _BACK_OFF, _RECOVERY = 1.5, 1.2
 _PATIENCE_S = 20.0  # for which faces must disagree with a turn that has been borne out
 _LEAN_DEGREES = 22  # from a quarter turn, past which a head is merely tilted
 _LARGE_FACE = 0.2  # of the picture's shorter side: somebody at the desk, not a poster
-_THUMBNAIL_PX = 128
-_CHANGE_LEVELS = 6
+_CHANGE_LEVELS = 9
 _MOVED_SHARE = 0.03  # of a face's box
 
 
@@ -35,7 +34,7 @@ class Orientation:
         self._finder, self._is_pinned = finder, rotate is not None
         self._is_borne_out = False
         self._dissent: tuple[int, float] | None = None  # another turn, and since when
-        self._thumbnail: Array | None = None
+        self._thumbnail: Thumbnail | None = None
         self._has_looked = False
         self._now = self._waiting_since = -math.inf
         self._wait_s = _QUICK_S
@@ -56,18 +55,17 @@ class Orientation:
             self._waiting_since, self._wait_s = self._now, _SLOW_S
 
     def _look(self, frame: Frame) -> None:
-        before, self._thumbnail = self._thumbnail, _thumbnail(frame)
-        if before is None or before.shape != self._thumbnail.shape:
+        before, self._thumbnail = self._thumbnail, (now := Thumbnail(frame))
+        if before is None or before.grey.shape != now.grey.shape:
             return
-        change = cv2.absdiff(self._thumbnail, before)
-        moved = change > _CHANGE_LEVELS + np.median(change)  # less what the exposure did
+        moved = now.changed_since(before, _CHANGE_LEVELS)
         if self._has_looked and not self._dissent and not moved.any():
             if not self._is_borne_out:
                 self._wait_s = max(self._wait_s / _RECOVERY, _QUICK_S)
             return
         self._has_looked = True
         faces = self._finder.find(frame.pixels)
-        moving = [face for face in faces if _has_moved(face.box, moved, frame)]
+        moving = [face for face in faces if np.mean(moved[now.region(face.box)]) > _MOVED_SHARE]
         if moving or self._is_borne_out:
             witnesses = moving
         else:
@@ -97,17 +95,3 @@ def _turn(face: Landmarks) -> int | None:
     """The clockwise quarter turn, in degrees, that brings a face upright, if one does."""
     quarters = round(-roll(face) / 90)
     return 90 * quarters % 360 if abs(roll(face) + 90 * quarters) < _LEAN_DEGREES else None
-
-
-def _thumbnail(frame: Frame) -> Array:
-    size_wh = [max(_THUMBNAIL_PX * side // max(frame.size_wh), 1) for side in frame.size_wh]
-    small = frame.resampled(lambda channels, _: cv2.resize(channels, size_wh))
-    return cv2.blur(cv2.cvtColor(small, cv2.COLOR_BGR2GRAY), (3, 3))
-
-
-def _has_moved(box: Box, moved: Array, frame: Frame) -> bool:
-    scale = moved.shape[1] / frame.size_wh[0]
-    edges = box.x, box.y, box.x + box.width, box.y + box.height
-    left, top, right, bottom = (max(round(scale * edge), 0) for edge in edges)
-    inside = moved[top:bottom, left:right]
-    return np.count_nonzero(inside) > _MOVED_SHARE * inside.size

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 class IdentityConfig:
     first_wait_s: float = 0.09
     """Between the first looks at a face. Later waits are half the time since it last changed."""
-    routine_s: float = 4.0
+    routine_s: float = 5.0
     """The longest wait between looks."""
     urgent_s: float = 0.4
     """And the longest while they are about to settle something."""

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from occcam.core.results import Array, Box, Frame
+from occcam.faces.motion import Thumbnail
 from occcam.faces.resampling import cut
 from occcam.tracking.config import BodyConfig
-from occcam.tracking.motion import Thumbnail
 from occcam.tracking.segmenter import Segmenter
 
 _FACE_PX = 36  # a face's width in the segmenter's picture, which then holds head and shoulders

@@ -9,9 +9,11 @@ class DetectionConfig:
     """Between comparisons of the scene with its last scan."""
     fruitless_scan_s: float = 0.6
     """The longest wait between scans, where motion keeps turning out to be no face."""
-    routine_scan_s: float = 3.0
-    idle_scan_s: float = 20.0
-    """Between routine scans of a scene in which nothing moves."""
+    routine_scan_s: float = 2.0
+    sitting_scan_s: float = 6.0
+    """Between routine scans where only followed people move."""
+    idle_scan_s: float = 30.0
+    """And where nothing does."""
     restless_s: float = 6.0
     """Further motion in one place is nothing new for so long, beside a followed face."""
     small_face_px: int = 20

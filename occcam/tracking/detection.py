@@ -10,9 +10,9 @@ import numpy as np
 from occcam.core.results import Array, Box, Frame
 from occcam.faces.finder import Finder, among, windows
 from occcam.faces.landmarks import Landmarks
+from occcam.faces.motion import Thumbnail, head_and_body
 from occcam.faces.networks import Detection
 from occcam.tracking.config import DetectionConfig
-from occcam.tracking.motion import Thumbnail, head_and_body
 
 _PLACE = np.ones((9, 9), np.uint8)  # an edge that sways changes the pixels beside it next
 _LARGE_FACE_FRACTION = 0.05  # so much motion may be a face that only the near detector finds
@@ -58,10 +58,16 @@ class DetectionScheduler:
             return []
         changed = thumbnail.changed_since(self._scanned)
         relit = abs(math.log(thumbnail.brightness / self._scanned.brightness)) > 0.3
-        moving = np.count_nonzero(changed) >= self._least_motion
-        routine_s = config.routine_scan_s if moving else config.idle_scan_s
+        news = changed
+        if np.count_nonzero(changed) < self._least_motion:
+            routine_s = config.idle_scan_s
+        else:
+            elsewhere = self._outside(people, changed)
+            busy = np.count_nonzero(elsewhere) >= self._least_motion
+            routine_s = config.routine_scan_s if busy else config.sitting_scan_s
+            if people:  # what keeps moving beside them is nothing new
+                news = elsewhere & (self._last_motion_at < now - config.restless_s)
         routine = relit or now > self._routine_at + routine_s
-        news = self._unexplained(changed, people, now) if people and moving else changed
         due = [each for each in self._windows if self._has_motion(news, each)]
         if routine:
             everywhere = relit or self._routine_at == -math.inf
@@ -85,13 +91,12 @@ class DetectionScheduler:
     def _has_motion(self, changed: Array, window: Box) -> bool:
         return np.count_nonzero(changed[self.thumbnail.region(window)]) >= self._least_motion
 
-    def _unexplained(self, changed: Array, people: Sequence[Box], now: float) -> Array:
-        """Leave out the people who are followed, and wherever things keep moving."""
-        news: Array = changed & (self._last_motion_at < now - self._config.restless_s)
+    def _outside(self, people: Sequence[Box], changed: Array) -> Array:
+        elsewhere = changed.copy()
         for face in people:
             for part in head_and_body(face):
-                news[self.thumbnail.region(part)] = False
-        return news
+                elsewhere[self.thumbnail.region(part)] = False
+        return elsewhere
 
     def _examine(
         self, frame: Frame, found: list[Detection], known: Sequence[Box], *, patient: bool

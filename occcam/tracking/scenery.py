@@ -7,9 +7,9 @@ import numpy as np
 
 from occcam.core.results import Array, Box, Frame
 from occcam.faces.landmarks import BROWS, NOSE_TIP, UPPER_LIP, Landmarks
+from occcam.faces.motion import head_and_body
 from occcam.faces.resampling import cut, moved
 from occcam.tracking.config import SceneryConfig
-from occcam.tracking.motion import head_and_body
 
 _GRID = np.mgrid[0.2:0.8:5j, 0.2:0.8:5j].reshape(2, -1).T.astype(np.float32)
 _MAX_RESIDUAL = 20  # mean grey levels between two normalised windows that show the same thing

@@ -4,8 +4,7 @@ import cv2
 
 from occcam.core.results import Array, Box, Frame
 
-_WIDTH = 128
-_CHANGE_LEVELS = 14
+_WIDTH = 128  # as for the test of darkness, so that both share one reduced decode
 
 
 class Thumbnail:
@@ -14,11 +13,11 @@ class Thumbnail:
         self.scale = _WIDTH / frame.size_wh[0]
         self.brightness = cv2.mean(self.grey)[0] + 1
 
-    def changed_since(self, earlier: "Thumbnail") -> Array:
+    def changed_since(self, earlier: "Thumbnail", levels: int = 14) -> Array:
         """A boolean thumbnail. A change of exposure is none, so gain is evened out first."""
         gain = self.brightness / earlier.brightness
         changed: Array = (
-            cv2.absdiff(self.grey, cv2.convertScaleAbs(earlier.grey, alpha=gain)) > _CHANGE_LEVELS
+            cv2.absdiff(self.grey, cv2.convertScaleAbs(earlier.grey, alpha=gain)) > levels
         )
         return changed
 
