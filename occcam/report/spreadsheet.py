@@ -25,7 +25,7 @@ def save_sheet(sheet: Timesheet, path: Path) -> None:
             f"the sheet would have {count:,} rows, and the limit is {MOST_ROWS:,}; "
             "choose a shorter time"
         )
-    cells = {name: _as_text(name) for name in sheet.names}
+    cells = {name: as_text(name) for name in sheet.names}
     rows = (
         (day, cells[name], *_attendance(sheet.days.get(day, {}).get(name)))
         for day in dates
@@ -39,12 +39,12 @@ def write_visits(visits: Iterable[Visit], file: TextIO) -> None:
     rows = (
         (
             visit.number,
-            _as_text(visit.name),
+            as_text(visit.name),
             *_when(visit),
             f"{max(sighting.score for sighting in visit.sightings):.2f}",
             " ".join(covered_shares(visit)),
             "|".join(typical_sighting(visit).mask),  # never a number, whose zeros would be dropped
-            _as_text(visit.station),
+            as_text(visit.station),
             _yes(visit.corrected),
         )
         for visit in visits
@@ -53,7 +53,7 @@ def write_visits(visits: Iterable[Visit], file: TextIO) -> None:
 
 
 def write_periods(periods: Iterable[Period], file: TextIO) -> None:
-    rows = ((period.state, *_when(period), _as_text(period.station)) for period in periods)
+    rows = ((period.state, *_when(period), as_text(period.station)) for period in periods)
     _write(file, "state start end seconds station", rows)
 
 
@@ -63,7 +63,7 @@ def write_alerts(alerts: Iterable[Alert], file: TextIO) -> None:
             each.kind,
             iso(each.time),
             each.visit,
-            *map(_as_text, (each.name, each.reason, each.station)),
+            *map(as_text, (each.name, each.reason, each.station)),
         )
         for each in alerts
     )
@@ -84,7 +84,7 @@ def _attendance(day: Attendance | None) -> tuple[object, ...]:
         iso(day.last_seen),
         round(seconds(day.present)),
         round(seconds(day.mouth)),
-        _as_text("|".join(sorted(day.stations))),
+        as_text("|".join(sorted(day.stations))),
         _yes(day.corrected),
     )
 
@@ -97,6 +97,6 @@ def _yes(flag: bool) -> str:
     return "yes" if flag else ""
 
 
-def _as_text(words: str | None) -> str:
+def as_text(words: str | None) -> str:
     """Keep a spreadsheet from running a name, also where it splits cells at semicolons."""
     return re.sub(r"(^|;)(?= *[=+\-@])", r"\1'", words or "")
