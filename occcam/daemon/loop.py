@@ -139,10 +139,12 @@ class Daemon:
         self._face_in_view = any(subject.face for subject in analysis.subjects)
         self._awake_at = 0.0
         if self._rests.looks:
+            # A track keeps its name between looks, so only a face can say who is there now.
+            verdicts = {each.face.verdict for each in analysis.subjects if each.face}
             self._rests.looks.saw(
                 frame.time,
-                named=any(subject.name for subject in analysis.subjects),
-                decided=all(each.verdict is not Verdict.UNCLEAR for each in analysis.subjects),
+                named=Verdict.NAMED in verdicts,
+                decided=Verdict.UNCLEAR not in verdicts,
                 at_stake=self._recorder.presence.unsettled,
             )
         self._announce(events)

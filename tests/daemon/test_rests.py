@@ -18,6 +18,13 @@ def desktop(monkeypatch):
         yield desktop
 
 
+def patched(module, assignment):
+    """Runs the command with something of a daemon's module replaced."""
+    script = f"import os, sys, occcam.cli; from occcam.daemon import {module}\n"
+    script += f"{module}.{assignment}\ndel sys.argv[0]; occcam.cli.main()"
+    return [sys.executable, "-c", script]
+
+
 def test_the_camera_is_released_for_another_user_a_locked_screen_and_sleep(camera, desktop):
     enroll()
     configure("release_when_locked = true")
@@ -104,28 +111,25 @@ def test_idle_use_frees_the_camera_for_typing_and_keeps_the_visit_and_the_lock(c
     assert logged_states() == {"watching", "in-use"}
 
 
-def test_idle_use_locks_on_a_stranger_who_sits_down_and_types(camera, desktop):
+def test_the_next_look_locks_on_a_stranger_who_has_taken_over_the_keyboard(camera, desktop):
     enroll()
-    configure('owner = "Grace"\naway_after = 12\ncamera_use = "idle"')
+    configure('owner = "Grace"\ncamera_use = "idle"')
     desktop.start_mutter()
-    with daemon(camera.url) as run:
+    with daemon(camera.url, under=patched("looks", "SHORTEST_GAP_S = looks.LONGEST_GAP_S = 7")) as run:
         run.next("arrived")
-        frames = swaying(portrait("eileen"), 57)
-        camera.jpegs = [filmed(frame, 1)[0] for frame in frames]
-        run.next("away-soon")
+        desktop.type_until(lambda: client.status()["state"] == "in-use")
+        camera.jpegs = [filmed(frame, 1)[0] for frame in swaying(portrait("eileen"), 57)]
+        connections = camera.connections
         (away,) = desktop.type_until(lambda: run.events("away"))
-        assert away["reason"] != "absent"
+        assert away["reason"] == "stranger"
+        assert camera.connections <= connections + 2  # one look, whose login takes two
 
 
 def test_a_sleep_that_nobody_announces_is_no_lost_camera(camera, tmp_path):
     """The machine cannot really sleep, so a file says for how long it has."""
     slept = tmp_path / "slept"
-    script = (
-        "import os, sys, occcam.cli, occcam.daemon.loop as loop\n"
-        f"loop._slept_s = lambda: 28_800 * os.path.exists({str(slept)!r})\n"
-        "del sys.argv[0]; occcam.cli.main()"
-    )
-    with daemon(camera.url, under=[sys.executable, "-c", script]) as run:
+    clock = patched("loop", f"_slept_s = lambda: 28_800 * os.path.exists({str(slept)!r})")
+    with daemon(camera.url, under=clock) as run:
         run.until(lambda: client.status()["fps"])
         slept.touch()
         camera.unplugged, connections = True, camera.connections
