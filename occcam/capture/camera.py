@@ -77,11 +77,3 @@ class Camera:
             ),
             default=None,
         )
-
-    @property
-    def stable_path(self) -> str:
-        return self.address
-
-    @property
-    def is_grey(self) -> bool:
-        return self.is_infrared

@@ -4,13 +4,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from occcam.capture import v4l2
-from occcam.capture.camera import Camera, Mode
+from occcam.capture.camera import Camera
 from occcam.capture.faults import Fault, Lost
-from occcam.capture.frames import FORMATS
 from occcam.capture.pipewire import graph
 from occcam.capture.sources import PIPEWIRE
-
-__all__ = ["DEVICES", "FORMATS", "Camera", "Mode", "find_camera", "list_cameras"]
 
 DEVICES = Path("/dev")
 

@@ -83,10 +83,8 @@ class Page(BaseHTTPRequestHandler):
         pass
 
 
-def started(stack, command):
-    process = subprocess.Popen(
-        command.split(), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
+def started(stack, command, output=subprocess.DEVNULL):
+    process = subprocess.Popen(command.split(), stdout=output, stderr=output)
     stack.enter_context(process)
     stack.callback(process.terminate)
 
@@ -138,13 +136,14 @@ def test_first_tries(browser, camera_use):
     settings.change(camera_use=camera_use, away_after=4)
     worked = Counter()
     with ExitStack() as stack:
-        started(stack, "occcam run")
+        started(stack, "occcam run", output=None)
         for _ in range(TRIES):
             # The hard case: every call is joined while the daemon holds the camera.
             reaches("watching", streaming=True)
             worked["joining"] += turns_on()
             time.sleep(VIDEO_OFF_S)
             worked["video on again"] += turns_on()
+            print(dict(worked))
             time.sleep(1)
             client.ask("resume")  # in place of waiting for two minutes
     print(f"\n{browser}, {camera_use}: of {TRIES} first tries, {dict(worked)}")
