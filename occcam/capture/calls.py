@@ -8,6 +8,7 @@ from pathlib import Path
 
 from inotify_simple import INotify, flags
 
+from occcam.capture.faults import Busy
 from occcam.capture.receiver import clock
 
 # Seconds for which the camera is left alone.
@@ -87,11 +88,15 @@ class CallWatcher:
             with suppress(OSError):
                 self._inotify.rm_watch(folder or -1)
 
-    def note_claim(self, *, refused: bool) -> None:
-        """Take note of our own try to stream, which tells whether another program is streaming."""
-        if refused:
+    @contextmanager
+    def claiming(self) -> Iterator[None]:
+        """Surrounds our own try to stream, which tells whether another program is streaming."""
+        try:
+            yield
+        except Busy:
             self.last_call_at = clock()
-        elif not self.wanted:
+            raise
+        if not self.wanted:
             self._opens = 0
 
     def forget(self) -> None:

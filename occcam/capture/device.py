@@ -1,5 +1,7 @@
 """Streaming from a local camera, and leaving it to calls."""
 
+from pathlib import Path
+
 from inotify_simple import flags
 
 from occcam.capture import cameras, v4l2
@@ -54,7 +56,7 @@ class Device:
 
     def _through_v4l2(self, camera: Camera, mode: Mode, rest: Rest) -> Connection:
         assert camera.device
-        if (device := camera.device) != device.parent.joinpath(camera.address).resolve():
+        if (device := camera.device) != Path(camera.address).resolve():
             raise Lost(f"{device} has been unplugged; plug it in again")
         self._give_way()
         self._calls.watch(device if self._share else None)
@@ -63,12 +65,8 @@ class Device:
         try:
             self._calls.on_open = capture.stop
             self._give_way()
-            try:
+            with self._calls.claiming():
                 self.mode = capture.start(mode)
-            except Busy:
-                self._calls.note_claim(refused=True)
-                raise
-            self._calls.note_claim(refused=False)
             while True:
                 yield capture.read(POLL_S)
                 self._give_way(released=capture.stopped)
@@ -85,8 +83,9 @@ class Device:
         self._calls.watch(None)  # PipeWire's own open and close would count as another program's
         capture = Capture(camera.address, mode, self._size_wh[1])
         try:
-            while not (frame := capture.read(POLL_S)):
-                yield None
+            with self._calls.claiming():
+                while not (frame := capture.read(POLL_S)):
+                    yield None
             self.mode, self._calls.on_open = capture.mode, capture.stop
             self._calls.watch(camera.device if self._share else None)
             while True:

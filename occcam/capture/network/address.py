@@ -49,7 +49,7 @@ def _authority_end(rest: str, url: str) -> int:
         return end
     host = authority.rpartition("@")[2]
     if _is_host(host) and not tail.startswith("#"):  # no camera's URL has a fragment
-        in_query = re.match(r"[^@]*\?[^@]*=", tail)
+        in_query = re.match(r"/[^@]*\?[^@]*=", tail)
         if ":" not in authority or in_query or _is_numeric_or_local(host):
             return end
     elif tail.count("@") == 1:

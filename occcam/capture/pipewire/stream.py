@@ -107,6 +107,8 @@ class Capture:
         self._results: queue.SimpleQueue[Frame | Fault | None] = queue.SimpleQueue()
         self._lock = threading.Lock()
         self._loop = self._pw.pw_main_loop_new(None)
+        if not self._loop:
+            raise Lost(f"{address} needs PipeWire's plugins; install PipeWire again")
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
