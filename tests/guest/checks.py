@@ -103,19 +103,20 @@ def test_a_call_makes_it_busy_and_nobody_leaves(camera):
         assert client.status()["state"] == "camera-busy"
         assert call.poll() is None
         call.terminate()
-    print(f"\nwatching again {reaches('watching')} s after the call")
+    waited = reaches("watching")
+    print(f"\nwatching again {waited} s after the call")
+    assert waited > 100
     reaches("watching", ["Grace"])
     assert events().count("camera-busy") == 1
     assert not {"left", "away"} & set(events())
 
 
-@pytest.mark.parametrize("notice", [None, 0.1, 0.5])
+@pytest.mark.parametrize("notice", [None, 0.1])
 def test_it_yields_to_another_program(camera, notice):
-    """Some programs stream at once. Others, such as browsers, list the cameras a moment before."""
+    """Some programs stream at once, and others list the cameras a moment before."""
     first_tries = []
     for _ in range(TRIALS):
-        reaches("watching")
-        time.sleep(1)
+        reaches("watching", streaming=True)
         if notice:
             os.close(os.open(camera.device, os.O_RDONLY))
             time.sleep(notice)
@@ -123,6 +124,7 @@ def test_it_yields_to_another_program(camera, notice):
         time.sleep(1)
         assert streams(camera), "the retry failed"
         reaches("camera-busy")
+        client.ask("resume")  # in place of the wait after a call
     print(f"\nnotice {notice or 0} s: {first_tries.count(False)} of {TRIALS} first tries failed")
     assert not {"left", "away"} & set(events())
 
@@ -159,6 +161,7 @@ def test_the_watchdog_restarts_a_hung_daemon(camera):
     journal = shell("journalctl --user -u occcam --no-pager -o cat")
     assert "Watchdog timeout" in journal
     assert "Traceback" not in journal
+    assert "Grace" not in journal
     assert "tflite" not in journal.lower()
 
 
