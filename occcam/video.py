@@ -58,7 +58,7 @@ class VideoAnalyzer:
                         self._orientation.confirm(track.face.landmarks)
                 self.is_settled &= not identity.is_hurried if identity else track.is_scenery
                 analysis.faces.append(face := self._face(track, track.face, identity))
-            if identity:
+            if identity and not identity.is_suspect:
                 track.is_wanted = identity.person is not None
                 name = identity.person and identity.person.name
                 verdict = Verdict.NAMED if name else identity.verdict

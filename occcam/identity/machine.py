@@ -55,6 +55,11 @@ class Identity:
         return None if self.state is State.NAMED else self._reason or "not seen for long enough"
 
     @property
+    def is_suspect(self) -> bool:
+        """Whether the name is about to end, so that this frame is no sighting of its person."""
+        return self.person is not None and self._is_broken and self._contradicted_at < math.inf
+
+    @property
     def is_hurried(self) -> bool:
         """Whether the face is new or in doubt, and so worth a higher frame rate."""
         changed_s = self._track.seen_at - self._schedule.changed_at
