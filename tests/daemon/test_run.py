@@ -100,11 +100,14 @@ def test_a_bad_source_is_one_line_and_changes_nothing(source, cause):
     assert not done.stdout and not paths.data_folder().exists()
 
 
-def test_a_live_run_does_without_the_decoder_for_files(camera):
-    with daemon(camera.url) as run:
-        run.reaches("watching")
-        libraries = Path(f"/proc/{run.process.pid}/maps").read_text()
-    assert "/cv2/" in libraries and "/av/" not in libraries
+def test_a_live_run_imports_nothing_that_it_does_not_use(camera):
+    enroll()
+    with daemon(camera.url, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}) as run:
+        run.next("arrived")
+        run.stop()
+    imported = {line.split()[-1] for line in run.complaints}
+    unused = {"av", "rich", "pydantic", "paho", "alembic", "scipy", "sklearn", "matplotlib"}
+    assert "cv2" in imported and not imported & unused
 
 
 def test_faults_are_told_once_and_are_never_absence(camera, fired):
