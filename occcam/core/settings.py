@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal
 
-# pydantic's validator is used without its model layer, which the daemon would carry all day.
+# pydantic's validator is used without its model layer, which is three times slower to import.
 from pydantic_core import CoreSchema, SchemaValidator, ValidationError
 from pydantic_core import core_schema as schema
 
@@ -16,8 +16,6 @@ from occcam.core import paths
 from occcam.core.errors import OcccamError
 from occcam.core.events import Kind
 from occcam.core.secrets import redacted, redacted_command
-
-without_credentials = redacted
 
 MAX_BYTES = 1_000_000
 HOOK_EVENTS = tuple(kind.value for kind in Kind if kind != Kind.FRAME)

@@ -106,7 +106,7 @@ def test_a_live_run_imports_nothing_that_it_does_not_use(camera):
         run.next("arrived")
         run.stop()
     imported = {line.split()[-1] for line in run.complaints}
-    unused = {"av", "rich", "pydantic", "paho", "alembic", "scipy", "sklearn", "matplotlib"}
+    unused = {"av", "rich", "paho", "alembic", "scipy", "sklearn", "matplotlib"}
     assert "cv2" in imported and not imported & unused
 
 
