@@ -22,7 +22,7 @@ class Bus:
     def __init__(self, *, system: bool) -> None:
         address = "SYSTEM" if system else _session_address()
         self._connection = open_dbus_connection(address, enable_fds=system)
-        self._signals: deque[Signal] = deque(maxlen=100)
+        self._signals: deque[Signal] = deque()
 
     def call(self, target: DBusAddress, method: str, signature: str = "", *values: Any) -> Any:
         """The first value of the method's reply."""

@@ -13,6 +13,7 @@ from occcam.desktop.bus import UNAVAILABLE, Bus
 
 LOGIND = "org.freedesktop.login1"
 _MANAGER = DBusAddress("/org/freedesktop/login1", LOGIND, f"{LOGIND}.Manager")
+_SIGNALS = ("PrepareForSleep", "SessionNew", "SessionRemoved", "PropertiesChanged")
 
 logger = logging.getLogger(__name__)
 
@@ -62,7 +63,8 @@ class Session:
         self._sleep_delay = ExitStack()
         with suppress(*UNAVAILABLE), ExitStack() as attempt:
             bus = attempt.enter_context(closing(Bus(system=True)))
-            bus.subscribe(LOGIND, path_namespace=_MANAGER.object_path)
+            for signal in _SIGNALS:
+                bus.subscribe(LOGIND, path_namespace=_MANAGER.object_path, member=signal)
             self._delay_sleep(bus)
             with suppress(DBusErrorResponse, TimeoutError):  # logind may come later
                 self.state = read_state(bus)

@@ -115,7 +115,9 @@ def test_the_next_look_locks_on_a_stranger_who_has_taken_over_the_keyboard(camer
     enroll()
     configure('owner = "Grace"\ncamera_use = "idle"')
     desktop.start_mutter()
-    with daemon(camera.url, under=patched("looks", "SHORTEST_GAP_S = looks.LONGEST_GAP_S = 7")) as run:
+    with daemon(
+        camera.url, under=patched("looks", "SHORTEST_GAP_S = looks.LONGEST_GAP_S = 7")
+    ) as run:
         run.next("arrived")
         desktop.type_until(lambda: client.status()["state"] == "in-use")
         camera.jpegs = [filmed(frame, 1)[0] for frame in swaying(portrait("eileen"), 57)]

@@ -89,9 +89,12 @@ def test_gnomes_idle_time_is_followed_from_whenever_gnome_starts(desktop, monkey
     assert followed.steady_s == 0
     desktop.type_until(lambda: followed.steady_s > 1)
     assert inputs[-1] < 60
-    monkeypatch.setattr(idle, "find_source", lambda **_: threading.Event().wait())
+    # Its thread is parked at its next search, or it would find the desktops of later tests.
+    parked = threading.Event()
+    monkeypatch.setattr(idle, "find_source", lambda **_: parked.set() or threading.Event().wait())
     desktop.daemon.kill()
-    eventually(lambda: followed.idle_s is None)
+    eventually(parked.is_set)
+    assert followed.idle_s is None
 
 
 def test_sway_is_found_and_tells_of_input():
