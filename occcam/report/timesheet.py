@@ -15,7 +15,7 @@ from occcam.core import names
 from occcam.core.times import DAY, midnight
 from occcam.store import Store, log
 
-PASSING_S = 10.0
+PASSING_S = 7.0
 """A cover that goes sooner is a hand or a cup, unless it lasts for most of a short visit."""
 _MOST_OF_A_VISIT = 0.75
 
