@@ -174,7 +174,7 @@ def install_verifier(
 
 @verifier_app.command("ensure", hidden=True)
 def ensure_verifier() -> None:
-    """For ./start and `setup`: fetch the verifier if it is absent, and go on if that fails."""
+    """Fetch the verifier if it is absent, or go on without it. For the scripts and `setup`."""
     from occcam.verifier import download
 
     if not download.intact():

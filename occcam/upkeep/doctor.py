@@ -16,7 +16,7 @@ from occcam.core.errors import OcccamError
 from occcam.core.results import Pixels
 from occcam.core.secrets import redacted
 from occcam.core.settings import Settings, load
-from occcam.daemon import service
+from occcam.daemon import mqtt, service
 from occcam.desktop.survey import survey
 from occcam.store import open_store
 from occcam.store.opening import locate
@@ -55,6 +55,7 @@ def examine() -> Iterator[Finding]:
         "display": _display(),
         "desktop": _desktop(),
         "database": _database(settings),
+        "mqtt": _mqtt(settings),
         "verifier": _verifier(),
         "service": _service(),
     }
@@ -181,6 +182,11 @@ def _database(settings: Settings) -> Iterator[Finding]:
     if settings.owner and names.key(settings.owner) not in (names.key(one.name) for one in people):
         fix = "enrol them, or set owner to a name from `occcam list`"
         yield Finding(Verdict.FAIL, "owner", f"{settings.owner} is not enrolled; {fix}")
+
+
+def _mqtt(settings: Settings) -> Iterator[Finding]:
+    if settings.mqtt:
+        yield Finding(Verdict.OK, "mqtt", f"the broker {mqtt.check(settings.mqtt)} answers")
 
 
 def _verifier() -> Iterator[Finding]:

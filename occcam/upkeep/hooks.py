@@ -11,7 +11,7 @@ from occcam.daemon import service
 NOTIFICATIONS = {
     "away-soon": [
         *("notify-send", "--expire-time=5000"),
-        *("Are you still there?", "occcam cannot see you. Look at the camera, or press a key."),
+        *("Are you still there?", "occcam cannot see you. Look at the camera."),
     ],
     "onlooker": ["notify-send", "--urgency=critical", "Someone is behind you"],
 }

@@ -1,5 +1,6 @@
 import os
 import re
+import socket
 from importlib.metadata import version
 
 import numpy as np
@@ -69,6 +70,19 @@ def test_every_fault_is_listed_with_its_fix(configure, programs):
     assert re.match("FAIL Ada is not enrolled; enrol", found["owner"])
     assert re.match("FAIL .*verifier install", found["verifier"])
     assert re.match("FAIL .*journalctl", found["service"])
+
+
+def test_a_server_and_a_broker_that_are_down_are_named_without_their_passwords(camera, configure):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        login = f"ada:secret@127.0.0.1:{closed.getsockname()[1]}"
+        configure(
+            f'camera = "{camera.url}"\ndatabase = "postgresql://{login}/lab"\n'
+            f'mqtt = "mqtt://{login}"\n[hooks]\nleft = ["curl http://{login}/desk"]'
+        )
+        found = findings(status=1)
+    for subject in ("database", "mqtt", "hooks"):
+        assert re.match("FAIL .*127.0.0.1", found[subject])
 
 
 def test_bad_settings_and_a_foreign_database_do_not_stop_the_rest(configure, monkeypatch, tmp_path):

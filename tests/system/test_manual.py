@@ -21,7 +21,7 @@ from occcam.core import settings
 
 ROOT = Path(__file__).parents[2]
 README = ROOT / "README.md"
-PAGES = [README, *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [README, ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 CLI = typer.main.get_command(app)
 
 
@@ -137,7 +137,7 @@ def test_the_readmes_example_runs(example, desk, home, configure, monkeypatch):
             example = f"xvfb-run --auto-servernum {example}"
         done = subprocess.run(
             ["bash", "-o", "pipefail", "-c", example],
-            input="\n" * 9 if command == "setup" else "y\n",
+            input="\n" * 12 if command == "setup" else "y\n",
             cwd=home,
             capture_output=True,
             text=True,

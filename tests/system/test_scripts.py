@@ -85,7 +85,7 @@ def test_an_upgrade_keeps_the_extras_and_refreshes_the_service(checkout, environ
     )
     for arguments in ([], ["postgres"]):
         assert run(checkout / "install", *arguments).returncode == 0
-        assert programs.calls[-1] == "occcam service refresh"
+        assert programs.calls[-2:] == ["occcam verifier ensure", "occcam service refresh"]
     asked = [call.split()[-1] for call in programs.calls if call.startswith("uv tool install")]
     assert asked == [".[mqtt]", ".[postgres,mqtt]"]
     assert run(checkout / "install", "postgress").returncode == 2
