@@ -124,7 +124,8 @@ class Gallery:
 
     @property
     def _cache_key(self) -> str:
-        return self._model_hash + ("+sface" if self._network else "")
+        """It names all that a row depends on, its layout too."""
+        return f"{self._model_hash}:camera,template{',sface' if self._network else ''}:float32"
 
     def _doubles(self, portrait: Pixels, face: Landmarks) -> list[str]:
         snapshot, extractor = self.snapshot, self.scorer.extractor

@@ -11,6 +11,7 @@ from occcam import Recognizer
 from occcam.core import paths
 from occcam.core.errors import FaceTaken, NameTaken, OcccamError
 from occcam.faces.finder import Finder
+from occcam.recognition.model import built_in
 from occcam.store import Store
 
 
@@ -113,7 +114,9 @@ def test_templates_are_rebuilt_from_the_portrait_and_cached(store, home, scale, 
     on(store).enroll("Eileen", scene((sitter("Eileen"), 320, 240, scale, degrees)))
     probe = seated(sitter("Eileen", "sunglasses"))
     with Store(home / "other.db") as other:
-        other.add_person("Eileen", store.picture(store.person("Eileen").id), {"old model": b"?"})
+        other.add_person(
+            "Eileen", store.picture(store.person("Eileen").id), {built_in()[1]: b"other layout"}
+        )
         rebuilt = recognised(other, probe)
         assert rebuilt.name == "Eileen"
         assert rebuilt.score == pytest.approx(recognised(store, probe).score, rel=0.15)
