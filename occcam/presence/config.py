@@ -27,6 +27,8 @@ class PresenceConfig:
     """An unnamed face that is in view for less is taken for a false detection."""
     same_place_heads: float = 1.5
     """A stranger who reappears within this many head widths continues the visit."""
+    onlooker_break_s: float = 3.0
+    """But not after an onlooker has been gone for this long, since the next may be another."""
     gaze_s: float = 2.0
     facing_yaw_deg: float = 35.0
     facing_pitch_deg: tuple[float, float] = (-35.0, 30.0)
@@ -40,7 +42,11 @@ class PresenceConfig:
     """Early in a visit that wait is cut to that share of its length, but not below this."""
     worn_strip_share: float = 0.2
     """What is worn hides this share of the strips on both sides of the nose."""
-    held_s: float = 60.0
+    skin_shift_share: float = 0.3
+    skin_contrast: float = 1.5
+    """A hand's chromaticity differs from the face's by less than that share of the face's distance
+    from grey, and its brightness by less than this factor."""
+    held_s: float = 120.0
     """How long any other change must last, since it is mostly a hand."""
     new_mask_share: float = 0.2
     """The share of rows that makes a new sighting when the same parts are covered."""

@@ -1,6 +1,9 @@
 """What covers a face for good, as opposed to a hand or a cup that passes."""
 
+import math
 from collections import Counter
+
+import numpy as np
 
 from occcam.core.records import Sighting
 from occcam.core.results import Face
@@ -10,6 +13,23 @@ from occcam.presence.config import CONFIG
 def faces_camera(face: Face) -> bool:
     lowest, highest = CONFIG.facing_pitch_deg
     return abs(face.yaw) <= CONFIG.facing_yaw_deg and lowest <= face.pitch <= highest
+
+
+def _hidden_by_skin(face: Face, before: Face) -> bool:
+    """Whether the middle strips' occluded rows have the colour that they had before.
+
+    Then it is a hand, or the face's own shadow. A grey picture never passes, having no colour.
+    """
+    height, width, _ = face.aligned.shape
+    rows, strips = face.mask.shape
+    hidden = face.mask.copy()
+    hidden[:, [0, -1]] = False
+    hidden = hidden[np.arange(height) * rows // height][:, np.arange(width) * strips // width]
+    now, skin = (each.aligned[hidden].mean(axis=0) + 1 for each in (face, before))
+    shift = math.dist(now / now.sum(), skin / skin.sum())
+    saturation = math.dist(skin / skin.sum(), (1 / 3,) * 3)
+    brighter = max(now.sum() / skin.sum(), skin.sum() / now.sum())
+    return bool(shift < CONFIG.skin_shift_share * saturation and brighter < CONFIG.skin_contrast)
 
 
 class _LeakyTimer:
@@ -42,6 +62,8 @@ class CoveringFilter:
         self._age_s += step
         changed = face.covered != self.sighting.covered
         changed |= bool((face.mask != self._mask).mean() >= CONFIG.new_mask_share)
+        if not changed:
+            self._unchanged = face
         dressed = changed and self._is_dressed_anew(face)
         self._changed.update(changed, time, step)
         self._dressed.update(dressed, time, step)
@@ -66,9 +88,10 @@ class CoveringFilter:
         """
         was, now = (set(each.covered) - {"nose"} for each in (self.sighting, face))
         on_both_sides = face.mask[:, 1:-1].mean(axis=0).min() >= CONFIG.worn_strip_share
-        return bool(was - now or (now - was and on_both_sides))
+        put_on = bool(now - was) and on_both_sides and not _hidden_by_skin(face, self._unchanged)
+        return bool(was - now) or put_on
 
     def _adopt(self, face: Face, time: float) -> None:
         self.sighting = Sighting(time, float(face.score), face.covered, face.mask_strings)
-        self._mask = face.mask.copy()
+        self._mask, self._unchanged = face.mask.copy(), face
         self._changed, self._dressed = _LeakyTimer(), _LeakyTimer()

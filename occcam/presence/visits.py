@@ -180,6 +180,7 @@ class Visits:
             for visit in self.open
             if not visit.person and visit.is_near(subject.box)
             if visit.track not in self._in_view or visit.track == subject.track
+            if not visit.onlooker or track.start - visit.end <= CONFIG.onlooker_break_s
         )
         if visit is None:
             return self._begin(subject, None, track)

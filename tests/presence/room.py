@@ -13,17 +13,19 @@ from occcam.presence import Presence
 ADA, BOB = Person(1, "Ada", 0), Person(2, "Bob", 0)
 START = 1_800_000_000
 SEAT, BESIDE, BEHIND = Box(250, 150, 160, 160), Box(470, 150, 150, 150), Box(520, 40, 60, 60)
+SKIN, BLUE = (110, 130, 180), (220, 180, 120)
 BARE = np.zeros((10, 4), bool)
 MASK, HAND = BARE.copy(), BARE.copy()
 MASK[5:] = HAND[5:, :2] = True
 
 
-def subject(track, name=None, verdict=Verdict.NAMED, *, box=SEAT, yaw=0, covered=(), mask=None):
+def subject(
+    track, name=None, verdict=Verdict.NAMED, *, box=SEAT, yaw=0, covered=(), mask=None, colour=BLUE
+):
     if mask is None:
         mask = MASK if covered else BARE
-    face = Face(
-        box, name, name or "Ada", 5 if name else 0, mask, covered, track, yaw, 0, None, None
-    )
+    aligned = np.where(mask[..., None], colour, SKIN).astype(np.uint8)
+    face = Face(box, name, "Ada", 5 if name else 0, mask, covered, track, yaw, 0, aligned, None)
     return Subject(track, box, name, verdict, face)
 
 

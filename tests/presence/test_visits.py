@@ -6,6 +6,7 @@ from presence.room import (
     BEHIND,
     BOB,
     HAND,
+    SKIN,
     START,
     Room,
     ada,
@@ -134,13 +135,20 @@ def test_hands_cups_and_turns_are_not_told():
     assert len(room.log[1].sightings) == 1
 
 
+def test_a_covering_of_the_skins_colour_is_a_hand_until_it_has_stayed_for_minutes():
+    beige = ada(covered=("nose", "mouth"), colour=SKIN)
+    room = Room(2).show(100, ada()).show(60, beige).show(60, ada()).show(200, beige).close()
+    assert room.when("occlusion") == pytest.approx([340], abs=1)
+    assert room.log[1].sightings[-1].time - START == 220
+
+
 def test_a_short_clip_tells_its_coverings():
     room = Room().show(2, ada()).show(2, MASKED).show(2, ada())
     assert occlusions(room) == [["nose", "mouth"], []]
 
 
 def test_a_lasting_change_of_the_mask_alone_is_a_sighting_but_no_event():
-    room = Room().show(100, ada()).show(70, ada(mask=HAND)).close()
+    room = Room().show(100, ada()).show(130, ada(mask=HAND)).close()
     assert (len(room.log[1].sightings), occlusions(room)) == (2, [])
 
 
@@ -154,6 +162,11 @@ def test_an_onlooker_is_reported_once_a_visit(who):
     assert room.events[-1].details == {"visit": 2, "name": who(2).name}
     assert [(alert.kind, alert.visit) for alert in room.alerts] == [("onlooker", 2)]
     assert room.presence.strangers == (who is stranger)
+
+
+def test_the_next_onlooker_in_the_same_place_is_reported_too():
+    room = Room(owner="Ada").show(5, ada(), stranger(2, box=BEHIND)).show(8, ada())
+    assert room.show(5, ada(), stranger(3, box=BEHIND)).when("onlooker") == near(2, 15)
 
 
 def test_nobody_is_an_onlooker_once_the_owner_has_gone():
