@@ -53,6 +53,8 @@ class CoveringFilter:
     def __init__(self, face: Face, time: float) -> None:
         self._age_s = 0.0
         self._recent: list[tuple[str, ...]] = []
+        self._unchanged: list[Face]
+        self._kept_at: float
         self._adopt(face, time)
 
     def update(self, face: Face, time: float, step: float) -> bool:
@@ -62,8 +64,9 @@ class CoveringFilter:
         self._age_s += step
         changed = face.covered != self.sighting.covered
         changed |= bool((face.mask != self._mask).mean() >= CONFIG.new_mask_share)
-        if not changed:
-            self._unchanged = face
+        if not changed and self._age_s >= self._kept_at + CONFIG.shortest_wait_s:
+            # The older serves, since the mask lags and the newer may be covered already.
+            self._unchanged, self._kept_at = [self._unchanged[-1], face], self._age_s
         dressed = changed and self._is_dressed_anew(face)
         self._changed.update(changed, time, step)
         self._dressed.update(dressed, time, step)
@@ -88,10 +91,10 @@ class CoveringFilter:
         """
         was, now = (set(each.covered) - {"nose"} for each in (self.sighting, face))
         on_both_sides = face.mask[:, 1:-1].mean(axis=0).min() >= CONFIG.worn_strip_share
-        put_on = bool(now - was) and on_both_sides and not _hidden_by_skin(face, self._unchanged)
+        put_on = bool(now - was) and on_both_sides and not _hidden_by_skin(face, self._unchanged[0])
         return bool(was - now) or put_on
 
     def _adopt(self, face: Face, time: float) -> None:
         self.sighting = Sighting(time, float(face.score), face.covered, face.mask_strings)
-        self._mask, self._unchanged = face.mask.copy(), face
+        self._mask, self._unchanged, self._kept_at = face.mask.copy(), [face], self._age_s
         self._changed, self._dressed = _LeakyTimer(), _LeakyTimer()

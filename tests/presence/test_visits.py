@@ -1,8 +1,11 @@
 """Visits, onlookers and coverings, on made-up subjects."""
 
+from dataclasses import replace
+
 import pytest
 from presence.room import (
     ADA,
+    BARE,
     BEHIND,
     BOB,
     HAND,
@@ -140,6 +143,13 @@ def test_a_covering_of_the_skins_colour_is_a_hand_until_it_has_stayed_for_minute
     room = Room(2).show(100, ada()).show(60, beige).show(60, ada()).show(200, beige).close()
     assert room.when("occlusion") == pytest.approx([340], abs=1)
     assert room.log[1].sightings[-1].time - START == 220
+
+
+def test_a_mask_is_not_taken_for_skin_because_it_was_noticed_a_frame_late():
+    late = replace(MASKED, face=replace(MASKED.face, mask=BARE, covered=()))
+    for start in range(10):
+        room = Room().show(100 + start / 10, ada()).show(0.2, late).show(5, MASKED)
+        assert occlusions(room) == [["nose", "mouth"]]
 
 
 def test_a_short_clip_tells_its_coverings():
