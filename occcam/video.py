@@ -9,7 +9,8 @@ from occcam.identity.machine import Identity
 from occcam.recognition.occlusion import covered
 from occcam.tracking.config import TrackingConfig
 from occcam.tracking.face import FaceTracker
-from occcam.tracking.tracker import Track, Tracker
+from occcam.tracking.track import Track
+from occcam.tracking.tracker import Tracker
 
 
 class VideoAnalyzer:
@@ -58,8 +59,8 @@ class VideoAnalyzer:
                         self._orientation.confirm(track.face.landmarks)
                 self.is_settled &= not identity.is_hurried if identity else track.is_scenery
                 analysis.faces.append(face := self._face(track, track.face, identity))
+            track.is_wanted = track in self._identities and bool(self._identities[track].person)
             if identity and not identity.is_suspect:
-                track.is_wanted = identity.person is not None
                 name = identity.person and identity.person.name
                 verdict = Verdict.NAMED if name else identity.verdict
                 analysis.subjects.append(Subject(track.number, track.box, name, verdict, face))

@@ -10,7 +10,7 @@ from occcam.identity.config import IdentityConfig
 from occcam.identity.evidence import LookSchedule, ScoreFilter, SessionTemplate
 from occcam.recognition.scoring import Decision
 from occcam.tracking.face import FaceTracker, Feedback
-from occcam.tracking.tracker import Track
+from occcam.tracking.track import Track
 
 
 class State(Enum):

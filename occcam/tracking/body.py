@@ -36,17 +36,20 @@ class BodyTracker:
         self._segmenter, self._config, self.box = segmenter, config, face
         first = self._silhouette(last)
         self._first = self._latest = first.colours if first else np.zeros(_BINS, np.float32)
-        self._moved_at = last.time
+        self._now, self._moved_at = frame.time, last.time
         self._look(frame, Thumbnail(frame))
 
-    def is_found(self, now: float) -> bool:
-        return self._found and now < self._moved_at + self._config.abandoned_s
+    @property
+    def is_found(self) -> bool:
+        return self._found and self._now < self._moved_at + self._config.abandoned_s
 
-    def is_moving(self, now: float) -> bool:
-        return now < self._moved_at + self._config.motionless_s
+    @property
+    def is_moving(self) -> bool:
+        return self._now < self._moved_at + self._config.motionless_s
 
     def advance(self, frame: Frame, thumbnail: Thumbnail) -> None:
         """Look again if anything has changed there; otherwise the last answer stands."""
+        self._now = frame.time
         if frame.time < self._checked_at + self._config.check_s:
             return
         near = thumbnail.region(self.box.grown(0.6, 0.5, 1))

@@ -1,115 +1,84 @@
-"""Telling a person from a picture on the wall: only one blinks or moves."""
+"""Telling people from pictures on the wall."""
 
+from collections import deque
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-import cv2
-import numpy as np
-
-from occcam.core.results import Array, Box, Frame
-from occcam.faces.landmarks import BROWS, NOSE_TIP, UPPER_LIP, Landmarks
-from occcam.faces.motion import head_and_body
-from occcam.faces.resampling import cut, moved
+from occcam.core.results import Box, Frame
+from occcam.faces.landmarks import Landmarks
 from occcam.tracking.config import SceneryConfig
-
-_GRID = np.mgrid[0.2:0.8:5j, 0.2:0.8:5j].reshape(2, -1).T.astype(np.float32)
-_MAX_RESIDUAL = 20  # mean grey levels between two normalised windows that show the same thing
-_BLINK = 0.1  # the fall in an eye's correlation with itself that neither noise nor light explains
-_BACKGROUND_WIDTH, _LEAST_CORNERS = 320, 12
+from occcam.tracking.face import FaceTracker
+from occcam.tracking.movement import MovementTest
+from occcam.tracking.track import Track
 
 
-class MovementTest:
-    """Compares a face with its first sight, to a fraction of a pixel.
+@dataclass(eq=False)
+class _Picture:
+    sight: MovementTest
+    test: MovementTest
+    """The test that its face was failing. If that passes after all, it was a very still person."""
 
-    Either most of its points must shift and next to none stay, by sparse optical flow, or both
-    eyes must change and nothing else. A change of light, a knock on the camera or something that
-    passes in front of a picture does neither.
+
+class SceneryJudge:
+    """A face is a person's once it has moved, and must show that again whenever it is re-found.
+
+    While nobody has moved, a portrait counts too, since that is how people try occcam without
+    a camera. In a `recording` it may be smaller, and counts for good.
     """
 
-    def __init__(self, config: SceneryConfig, frame: Frame, face: Landmarks) -> None:
-        self._config, self.began_at = config, frame.time
-        self._start_from(frame, face)
+    def __init__(self, config: SceneryConfig, *, recording: bool) -> None:
+        self._config, self._recording, self._nobody_has_moved = config, recording, True
+        self._pictures: deque[_Picture] = deque(maxlen=32)
 
-    def has_moved(self, frame: Frame, face: Landmarks, everyone: Sequence[Box]) -> bool:
-        """`everyone` has all the faces in view, around which nothing is background."""
-        box = self._face.box
-        offset = np.subtract(face.box.centre, box.centre)
-        offset = (offset if np.hypot(*offset) > box.width / 8 else 0 * offset).round()
-        patch, points = self._cut(frame, offset), _GRID * len(self._patch)
-        _, flow = _flow(_normalised(self._patch), _normalised(patch), points)
-        relit = abs(patch.mean() / (self._patch.mean() + 1e-6) - 1) > 0.1
-        if len(flow) >= len(points) / 2 and (offset.any() or not relit):
-            shifts = flow * self._step + offset
-            noise_px = np.median(np.hypot(*(flow - np.median(flow, axis=0)).T))
-            least_px = self._step * min(max(self._config.shift_px, 2 * noise_px), 1)
-            if np.mean(np.hypot(*shifts.T) < least_px) > 0.15:
-                return self._has_blinked(patch)
-            camera = _camera_motion(self._frame, frame, [box, *everyone], box.centre)
-            if np.hypot(*(np.median(shifts, axis=0) - camera)) >= np.hypot(*camera):
-                return True
-        self._start_from(frame, face)
-        return False
+    def may_skip(self, track: Track, now: float) -> bool:
+        """Scenery is looked at ever more rarely."""
+        if not (track.is_scenery and track.movement):
+            return False
+        still_s = track.seen_at - track.movement.began_at
+        return now < track.seen_at + min(still_s / 30, self._config.rest_s)
 
-    def _has_blinked(self, patch: Array) -> bool:
-        face, side = self._face, max(len(patch) // 5, 4)
-
-        def change(point: Array) -> float:
-            centre = ((point - self._corner) / self._step).tolist()
-            then, now = (
-                cv2.getRectSubPix(p, (side, side // 2), centre) for p in (self._patch, patch)
+    def suspect(self, track: Track, frame: Frame, face: Landmarks) -> None:
+        """This face was found afresh, and may be a picture beside or behind the track's person."""
+        config = self._config
+        if track.is_person and not track.movement:
+            same_size = face.box.width > 0.8 * track.box.width
+            track.excused_until = frame.time + (
+                config.grace_s if same_size else config.short_grace_s
             )
-            return 1 - float(cv2.matchTemplate(then, now, cv2.TM_CCOEFF_NORMED)[0, 0])
+        track.movement = MovementTest(config, frame, face)
 
-        eyes = min(map(change, face.eyes))
-        others = face.points[[*BROWS, NOSE_TIP, UPPER_LIP], :2]
-        return eyes > _BLINK and eyes > 3 * sorted(map(change, others))[-2]
+    def judge(self, track: Track, face: FaceTracker, frame: Frame, everyone: Sequence[Box]) -> None:
+        """Set `is_person` and `is_scenery`. `everyone` has the boxes of all faces in view."""
+        if face.frame is not frame:
+            return
+        config, now, test = self._config, frame.time, track.movement
+        others = (each.sight for each in self._pictures if each.test is not test)
+        if any(each.is_in_place(frame, track.box) for each in others):
+            track.movement = test or MovementTest(config, frame, face.landmarks)
+            track.is_person, track.is_scenery, track.excused_until = False, True, now
+            return
+        own = next((each for each in self._pictures if each.test is test), None)
+        if test and test.began_at < now and test.has_moved(frame, face.landmarks, everyone):
+            track.movement = test = None
+            self._nobody_has_moved = False
+            if own:
+                self._pictures.remove(own)
+        if not test:
+            track.is_person, track.is_scenery = True, False
+            return
+        if not track.is_wanted:
+            track.excused_until = min(track.excused_until, now + config.short_grace_s)
+        still_s = now - test.began_at
+        portrait = self._is_portrait(track.box, frame, everyone, still_s)
+        track.is_person = portrait or now < track.excused_until
+        track.is_scenery = not track.is_person and still_s > config.patience_s
+        if track.is_scenery and still_s > config.remember_s and not own:
+            self._pictures.append(_Picture(MovementTest(config, frame, face.landmarks), test))
 
-    def _start_from(self, frame: Frame, face: Landmarks) -> None:
-        self._frame, self._face = frame, face
-        self._step = max(face.box.width / self._config.patch_px, 1)
-        self._corner = np.subtract(face.box.centre, face.box.width / 2).round()
-        self._patch = self._cut(frame, np.zeros(2))
-
-    def _cut(self, frame: Frame, offset: Array) -> Array:
-        side = round(self._face.box.width / self._step)
-        to_frame = np.column_stack([self._step * np.eye(2), self._corner + offset])
-        return cv2.cvtColor(cut(frame.pixels, to_frame, (side, side)), cv2.COLOR_BGR2GRAY)
-
-
-def _camera_motion(
-    before: Frame, after: Frame, faces: Sequence[Box], at: tuple[float, float]
-) -> Array:
-    """How far the background has moved at a point; not at all if it is too plain to tell."""
-    scale = _BACKGROUND_WIDTH / before.size_wh[0]
-    first, second = (frame.thumbnail(_BACKGROUND_WIDTH) for frame in (before, after))
-    background = np.ones(first.shape, np.uint8)
-    for face in faces:
-        for part in (face.grown(1, 1, 1), *head_and_body(face)):
-            background[part.slices(scale)] = 0
-    # Corners are found on the plain picture, since normalising makes corners of noise.
-    strong = cv2.cornerMinEigenVal(first, 5) > 5e-4
-    corners = cv2.goodFeaturesToTrack(first, 40, 0.01, 8, mask=background & strong, blockSize=5)
-    if corners is None or len(corners) < _LEAST_CORNERS:
-        return np.zeros(2)
-    points, flow = _flow(_normalised(first), _normalised(second), corners[:, 0])
-    if len(points) < _LEAST_CORNERS:
-        return np.zeros(2)
-    matrix, _ = cv2.estimateAffinePartial2D(points, np.add(points, flow), ransacReprojThreshold=0.5)
-    return np.zeros(2) if matrix is None else moved(np.multiply(at, scale), matrix) / scale - at
-
-
-def _flow(before: Array, after: Array, points: Array) -> tuple[Array, Array]:
-    """The points (n x 2) that pyramidal Lucas-Kanade finds again, and how far each has moved."""
-    found, status, residuals = cv2.calcOpticalFlowPyrLK(
-        before, after, points, points.copy(), winSize=(17, 17), maxLevel=2
-    )
-    good = ((status == 1) & (residuals < _MAX_RESIDUAL)).ravel()
-    return points[good], (found - points)[good]
-
-
-def _normalised(grey: Array) -> Array:
-    """At one local mean and contrast."""
-    smooth = cv2.GaussianBlur(grey.astype(np.float32), (5, 5), 0.8)
-    detail = smooth - cv2.blur(smooth, (7, 7))
-    contrast = cv2.blur(np.abs(detail), (11, 11)) + 0.2
-    normalised: Array = (128 + 40 * detail / contrast).clip(0, 255).astype(np.uint8)
-    return normalised
+    def _is_portrait(self, box: Box, frame: Frame, everyone: Sequence[Box], still_s: float) -> bool:
+        if not self._nobody_has_moved or box.width < 0.75 * max(each.width for each in everyone):
+            return False
+        near = box.width >= self._config.portrait_fraction * min(frame.size_wh)
+        if self._recording:
+            return near or abs(box.centre[0] / frame.size_wh[0] - 0.5) < 0.2
+        return near and still_s < self._config.portrait_s

@@ -1,6 +1,5 @@
 """Every head in view: starting tracks, carrying them on by face or body, and ending them."""
 
-import itertools
 import math
 from functools import cached_property
 
@@ -14,36 +13,9 @@ from occcam.tracking.body import BodyTracker
 from occcam.tracking.config import TrackingConfig
 from occcam.tracking.detection import DetectionScheduler
 from occcam.tracking.face import FaceTracker
-from occcam.tracking.scenery import MovementTest
+from occcam.tracking.scenery import SceneryJudge
 from occcam.tracking.segmenter import Segmenter
-
-_numbers = itertools.count(1)
-
-
-class Track:
-    """One head. It is followed by its face or else by its body, or is missing for a moment."""
-
-    def __init__(self, box: Box, time: float) -> None:
-        self.number, self.box, self.seen_at = next(_numbers), box, time
-        self.face: FaceTracker | None = None
-        self.body: BodyTracker | None = None
-        self.movement: MovementTest | None = None
-        """Until the face has moved, after which it is known to be no picture."""
-        self.excused_until = -math.inf
-        """A person whose face was found afresh has until then to move."""
-        self.is_person = False
-        """Whether it counts as somebody who is here now."""
-        self.is_scenery = False
-        self.is_wanted = False
-        """Whether to keep it when a crowd has too many faces."""
-        self.broken_at = -math.inf
-        """When the face last jumped or was found afresh, and so may have become another."""
-        self.missing_at = -math.inf
-        """When its place was last found empty."""
-
-    def renumber(self) -> None:
-        """Go on as a new track, since this has turned out to be somebody else."""
-        self.number = next(_numbers)
+from occcam.tracking.track import Track
 
 
 class Tracker:
@@ -59,7 +31,7 @@ class Tracker:
     ) -> None:
         self._finder, self._extractor, self._config = finder, extractor, config
         self._aligner = LucasKanadeAligner(extractor.aligner, *HOG_SHAPE)
-        self._recording, self._nobody_has_moved = recording, True
+        self._scenery = SceneryJudge(config.scenery, recording=recording)
         self._size_wh, self._time = (0, 0), -math.inf
         self.tracks: list[Track] = []
         """The largest first."""
@@ -76,7 +48,7 @@ class Tracker:
         self._take_new_faces(frame)
         for track in self.tracks:
             if track.face:
-                self._judge_movement(track, track.face, frame.time)
+                self._scenery.judge(track, track.face, frame, [t.box for t in self._faces()])
             else:
                 self._follow_body(track, frame)
         self.tracks = [
@@ -94,14 +66,10 @@ class Tracker:
 
     def _follow_face(self, track: Track, frame: Frame, *, after_gap: bool) -> None:
         face = track.face
-        if not face or (track.is_scenery and frame.time < self._next_look_at_scenery(track)):
+        if not face or self._scenery.may_skip(track, frame.time):
             return
         last = face.frame
-        if (
-            after_gap
-            and track.is_person
-            and not self._body_of(track, last, frame).is_found(frame.time)
-        ):
+        if after_gap and track.is_person and not self._body_of(track, last, frame).is_found:
             track.missing_at = frame.time
         if face.advance(frame):
             box = face.landmarks.box
@@ -111,21 +79,17 @@ class Tracker:
                 other.broken_at = frame.time if track.is_person else other.broken_at
             if not met:
                 if face.hopped:
-                    self._test_movement(track, frame, face.landmarks)
+                    self._scenery.suspect(track, frame, face.landmarks)
                 track.box, track.seen_at = box, frame.time
                 track.broken_at = frame.time if after_gap or face.jumped else track.broken_at
                 return
         track.face, track.seen_at = None, frame.time
-        if track.is_person:
+        if track.is_person or track.is_wanted:
             track.body = self._body_of(track, last, frame)
         self._detection.force_full_scan()
 
     def _body_of(self, track: Track, last: Frame, frame: Frame) -> BodyTracker:
         return BodyTracker(self._segmenter, self._config.body, last, track.box, frame)
-
-    def _next_look_at_scenery(self, track: Track) -> float:
-        still_s = track.seen_at - track.movement.began_at if track.movement else 0
-        return track.seen_at + min(still_s / 30, self._config.scenery.rest_s)
 
     def _take_new_faces(self, frame: Frame) -> None:
         faces = self._faces()
@@ -157,48 +121,17 @@ class Tracker:
         track.face = FaceTracker(
             self._finder, self._extractor, self._aligner, self._config.face, frame, landmarks
         )
-        self._test_movement(track, frame, landmarks)
+        self._scenery.suspect(track, frame, landmarks)
         track.body, track.box = None, landmarks.box
         track.seen_at = track.broken_at = frame.time
-
-    def _test_movement(self, track: Track, frame: Frame, face: Landmarks) -> None:
-        """A face that is found afresh may be a picture, unless it is in a named one's place."""
-        config = self._config.scenery
-        if track.is_person and not track.movement:
-            likely = face.box.width > 0.8 * track.box.width
-            track.excused_until = frame.time + (config.grace_s if likely else config.short_grace_s)
-        track.movement = MovementTest(config, frame, face)
-
-    def _judge_movement(self, track: Track, face: FaceTracker, now: float) -> None:
-        test, everyone = track.movement, [each.box for each in self._faces()]
-        due = test and test.began_at < face.frame.time == now
-        if test and due and test.has_moved(face.frame, face.landmarks, everyone):
-            track.movement = test = None
-            self._nobody_has_moved = False
-        still_s = now - test.began_at if test else 0
-        if not track.is_wanted and test:
-            track.excused_until = min(track.excused_until, now + self._config.scenery.short_grace_s)
-        track.is_person = not test or now < track.excused_until or self._is_portrait(track, still_s)
-        track.is_scenery = not track.is_person and still_s > self._config.scenery.patience_s
-
-    def _is_portrait(self, track: Track, still_s: float) -> bool:
-        """Whether this is the subject of a video in which nothing moves, as made for a trial."""
-        config, (width, height) = self._config.scenery, self._size_wh
-        largest = max(each.box.width for each in self._faces())
-        if not self._nobody_has_moved or track.box.width < 0.75 * largest:
-            return False
-        near = track.box.width >= config.portrait_fraction * min(width, height)
-        if self._recording:
-            return near or abs(track.box.centre[0] / width - 0.5) < 0.2
-        return near and still_s < config.portrait_s
 
     def _follow_body(self, track: Track, frame: Frame) -> None:
         if not (body := track.body):
             return
         body.advance(frame, self._detection.thumbnail)
-        found = body.is_found(frame.time) and not among(body.box, (t.box for t in self._faces()))
+        found = body.is_found and not among(body.box, (t.box for t in self._faces()))
         if found:
             track.box, track.seen_at = body.box, frame.time
         else:
             track.missing_at, track.excused_until = frame.time, -math.inf
-        track.is_person = found and body.is_moving(frame.time)
+        track.is_person = found and body.is_moving
