@@ -69,7 +69,7 @@ class SceneryConfig:
     """For which a face counts without moving, if found afresh on a named person at its old size."""
     short_grace_s: float = 0.5
     """And on any other person."""
-    remember_s: float = 3.0
+    remember_s: float = 1.5
     """A face that has been still for so long is remembered as a picture, also while hidden."""
     rest_s: float = 3.0
     """The longest wait between looks at scenery."""

@@ -62,11 +62,14 @@ class DetectionScheduler:
         if np.count_nonzero(changed) < self._least_motion:
             routine_s = config.idle_scan_s
         else:
-            elsewhere = self._outside(people, changed)
-            busy = np.count_nonzero(elsewhere) >= self._least_motion
+            heads = [head_and_body(face)[0] for face in people]
+            bodies = [part for face in people for part in head_and_body(face)]
+            busy = np.count_nonzero(self._outside(bodies, changed)) >= self._least_motion
             routine_s = config.routine_scan_s if busy else config.sitting_scan_s
             if people:  # what keeps moving beside them is nothing new
-                news = elsewhere & (self._last_motion_at < now - config.restless_s)
+                news = self._outside(heads, changed) & (
+                    self._last_motion_at < now - config.restless_s
+                )
         routine = relit or now > self._routine_at + routine_s
         due = [each for each in self._windows if self._has_motion(news, each)]
         if routine:
@@ -91,11 +94,10 @@ class DetectionScheduler:
     def _has_motion(self, changed: Array, window: Box) -> bool:
         return np.count_nonzero(changed[self.thumbnail.region(window)]) >= self._least_motion
 
-    def _outside(self, people: Sequence[Box], changed: Array) -> Array:
+    def _outside(self, boxes: Sequence[Box], changed: Array) -> Array:
         elsewhere = changed.copy()
-        for face in people:
-            for part in head_and_body(face):
-                elsewhere[self.thumbnail.region(part)] = False
+        for box in boxes:
+            elsewhere[self.thumbnail.region(box)] = False
         return elsewhere
 
     def _examine(

@@ -96,7 +96,7 @@ def _camera_motion(
     first, second = (frame.thumbnail(_BACKGROUND_WIDTH) for frame in (before, after))
     background = np.ones(first.shape, np.uint8)
     for face in faces:
-        for part in (face.grown(1, 1, 1), *head_and_body(face)):
+        for part in (face.grown(1, 2.5, 1), *head_and_body(face)):
             background[part.slices(scale)] = 0
     # Corners are found on the plain picture, since normalising makes corners of noise.
     strong = cv2.cornerMinEigenVal(first, 5) > 5e-4
@@ -106,8 +106,13 @@ def _camera_motion(
     points, flow = _flow(_normalised(first), _normalised(second), corners[:, 0])
     if len(points) < _LEAST_CORNERS:
         return np.zeros(2)
-    matrix, _ = cv2.estimateAffinePartial2D(points, np.add(points, flow), ransacReprojThreshold=0.5)
-    return np.zeros(2) if matrix is None else moved(np.multiply(at, scale), matrix) / scale - at
+    matrix, inliers = cv2.estimateAffinePartial2D(
+        points, np.add(points, flow), ransacReprojThreshold=0.5
+    )
+    if matrix is None or np.count_nonzero(inliers) < 0.75 * len(corners):  # not all of the room
+        return np.zeros(2)
+    shift: Array = moved(np.multiply(at, scale), matrix) / scale - at
+    return shift
 
 
 def _flow(before: Array, after: Array, points: Array) -> tuple[Array, Array]:
