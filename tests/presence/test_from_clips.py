@@ -44,4 +44,6 @@ def test_nothing_of_a_strangers_face_is_stored(home):
 
     before = files()
     assert visits(home, swaying(portrait("eileen"), 15)) == [None]
-    assert files() == before  # the visit fits in pages that the empty tables already had
+    after = files()
+    assert after.pop("occcam.lock", 0) < 100  # the log writer's own note
+    assert after == before  # the visit fits in pages that the empty tables already had
