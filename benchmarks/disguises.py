@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 import skimage.data
 
+from occcam.evaluation.manifest import Entry
 from occcam.faces.finder import Finder
 from occcam.faces.landmarks import CHIN
 from occcam.faces.resampling import chain, cut, fit_similarity, moved
-from occcam.training.manifest import Entry
 
 KINDS = ("sunglasses", "scarf", "mask")
 _UNIT = 100  # pixels of a disguise between the eyes

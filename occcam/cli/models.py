@@ -1,5 +1,6 @@
 """`train` and `evaluate`."""
 
+import csv
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -38,7 +39,8 @@ def train(
     ] = None,
     aligned: Aligned = False,
     verifier: Annotated[
-        bool, typer.Option("--verifier", help="Also fit the fusion with the installed verifier.")
+        bool,
+        typer.Option("--verifier", help="Learn from the installed verifier, and calibrate it."),
     ] = False,
 ) -> None:
     """Train a model, to measure with `evaluate`. Recognising people needs no training.
@@ -46,20 +48,20 @@ def train(
     Example: occcam train faces.csv --preset paper-split --aligned --output split.npz
     """
     from occcam.core.files import private_file
+    from occcam.evaluation.manifest import read_manifest
     from occcam.recognition import archive
     from occcam.training import presets
-    from occcam.training.manifest import read_manifest
 
     try:
         recipe = presets.recipe(preset, changes or [])
     except ValueError as error:
         raise typer.BadParameter(str(error), param_hint="--set") from None
-    studios = [read_manifest(manifest) for manifest in manifests]
+    entries = [read_manifest(manifest) for manifest in manifests]
     presets.check_replaceable(model)
     with private_file(model) as draft:
         network = paths.verifier_file() if verifier else None
         trained = presets.train(
-            preset, recipe, studios, output.progress, aligned=aligned, verifier=network
+            preset, recipe, entries, output.progress, aligned=aligned, verifier=network
         )
         draft.write_bytes(archive.pack(trained))
     output.say(f"Wrote {model}.")
@@ -73,11 +75,14 @@ def evaluate(
     ] = None,
     aligned: Aligned = False,
     verifier: Annotated[
-        bool, typer.Option("--verifier", help="Fuse with the installed verifier.")
+        bool, typer.Option("--verifier", help="Use the installed verifier.")
     ] = False,
     mask: Annotated[bool, typer.Option(help="Leave occluded rows out of the match.")] = True,
     curves: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw the error curves to a picture.")
+    ] = None,
+    scores: Annotated[
+        Path | None, typer.Option(metavar="FILE.csv", help="Write a row for each probe.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="One JSON object a condition.")] = False,
 ) -> None:
@@ -85,16 +90,23 @@ def evaluate(
 
     Example: occcam evaluate faces.csv --curves errors.png
     """
-    from occcam.core.settings import Settings
-    from occcam.training import presets
-    from occcam.training.evaluate import outcomes
-    from occcam.training.manifest import read_manifest
+    from occcam.evaluation.evaluate import PROBE_COLUMNS, outcomes
+    from occcam.evaluation.manifest import read_manifest
+    from occcam.evaluation.methods import method_for
 
     entries = read_manifest(manifest)
+    if (
+        scores
+        and scores.exists()
+        and any(each and scores.samefile(each) for each in (manifest, model))
+    ):
+        raise typer.BadParameter(
+            "that would overwrite an input; choose another name", param_hint="--scores"
+        )
     network = paths.verifier_file() if verifier else None
-    method = presets.method(model, aligned=aligned, verifier=network, masked=mask)
+    method = method_for(model, aligned=aligned, verifier=network, masked=mask)
     results = list(outcomes(method, entries, output.progress))
-    rows = [result.as_json(Settings().error_rate) for result in results]
+    rows = [result.as_json() for result in results]
     if as_json:
         for row in rows:
             output.json_line(row)
@@ -109,9 +121,20 @@ def evaluate(
                 )
             )
     if curves:
-        from occcam.training.curves import draw_curves
+        from occcam.evaluation.curves import draw_curves
 
         draw_curves(results, curves)
+    if scores:
+        from occcam.core.files import private_file
+        from occcam.report.spreadsheet import as_text
+
+        with private_file(scores) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+            writer = csv.DictWriter(file, PROBE_COLUMNS, lineterminator="\n")
+            writer.writeheader()
+            for row in (row for result in results for row in result.rows()):
+                writer.writerow(
+                    {k: as_text(v) if isinstance(v, str) else v for k, v in row.items()}
+                )
 
 
 def _cell(value: object) -> str:

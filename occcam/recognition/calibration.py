@@ -1,97 +1,59 @@
-"""One scale for every score: a stranger seen by the same camera reaches s once in 10**s pairs."""
+"""One scale for every score: a hard stranger reaches s once in 10**s pairs.
+
+A hard stranger is of the same ancestry and sex as the enrolled person, and may share their room,
+lamp and headwear. What such a stranger scores depends on the two pictures, so it is predicted
+from them, and the pair is measured against the prediction.
+"""
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from occcam.core.results import Array
+from occcam.recognition.descriptor import Descriptor, conditions_of
 
-_LEAD = 0.7  # by which the closest person must beat the next
-_FEWEST = 12  # a smaller gallery gets the bar of so many, since little is known of its rooms
-_ROOM_PRIOR = 2  # a sure prediction about a room is worth so many others enrolled in it
-_WIDENING = 0.15  # where a room lifts strangers by 1, they also spread this much more
+_Z = np.linspace(-8, 36, 881)
+_SCORES = np.array([-math.log10(math.erfc(z / math.sqrt(2)) / 2) for z in _Z.tolist()])
 
 
-class Scores(NamedTuple):
-    """One face against each person enrolled.
+@dataclass(frozen=True)
+class Calibration:
+    """Strangers' raw scores as a normal distribution that depends on a pair's terms."""
 
-    A light and a camera that two pictures share raise their likeness, whoever is in them.
+    mean: Array
+    log_spread: Array
+
+    def standardised(self, raw: Array, terms: Array) -> Array:
+        """z = (raw - mean . terms) / exp(log_spread . terms), for terms x pairs."""
+        z: Array = (raw - self.mean @ terms) / np.exp(self.log_spread @ terms)
+        return z
+
+
+def to_score(z: Array) -> Array:
+    """-log10 of the chance that a standard normal variable exceeds z."""
+    scores: Array = np.interp(z, _Z, _SCORES)
+    return scores
+
+
+def pair_terms(probe: Array, enrolled: Array, *others: Array) -> Array:
+    """Terms x pairs: 1, each fact about the probe, about the enrolled, their products, and others.
+
+    The products matter most: two faces that are poor in the same way look alike.
     """
-
-    values: Array
-    expected: Array
-    """The value that the rooms alone predict for a stranger."""
-    doubts: Array
-    """How far strangers spread about that prediction, beyond 1."""
-
-    @classmethod
-    def raw(cls, values: Array) -> "Scores":
-        """Of a method that is not calibrated."""
-        return cls(values, np.zeros(len(values)), np.zeros(len(values)))
-
-    def levelled(self) -> Array:
-        """The final scores. Others enrolled in the closest person's room refine the prediction."""
-        if not len(self.values):
-            return self.values
-        best = self.values.argmax()
-        witnesses = np.minimum((self.doubts + 0.1) / (self.doubts[best] + 0.1), 1)
-        witnesses[best] = 0
-        prior = _ROOM_PRIOR / (1 + self.doubts[best])
-        count = witnesses.sum() + prior
-        lift = max((witnesses @ self.values + prior * self.expected[best]) / count, 0)
-        doubt = (witnesses.sum() * _WIDENING * lift + prior * self.doubts[best]) / count
-        final: Array = (self.values - lift) / (1 + doubt)
-        return final
-
-    def without(self, entry: int) -> "Scores":
-        return Scores._make(np.delete(each, entry) for each in self)
+    count = len(probe)
+    terms = np.empty((1 + 3 * count + len(others), len(enrolled)), np.float32)
+    terms[0] = 1
+    terms[1 : 1 + count] = probe[:, None]
+    terms[1 + count : 1 + 2 * count] = enrolled.T
+    terms[1 + 2 * count : 1 + 3 * count] = probe[:, None] * enrolled.T
+    for row, other in enumerate(others, 1 + 3 * count):
+        terms[row] = other
+    return terms
 
 
-@dataclass(frozen=True)
-class Scale:
-    """What strangers' likeness is, given how much is `seen` and how far it is the `same_room`."""
-
-    centre: Array
-    spread: Array
-    doubt: float
-
-    def __call__(self, likeness: Array, seen: Array | float, same_room: Array) -> Scores:
-        centre = self.centre[0] + self.centre[1] * seen + self.centre[2] * same_room
-        spread = self.spread[0] + self.spread[1] * seen
-        return Scores(likeness / spread, centre / spread, self.doubt * same_room)
-
-
-@dataclass(frozen=True)
-class Fusion:
-    """Weighs the verifier's score against 2DPCA's, by how the face is turned and covered."""
-
-    opinion: Array
-    """The mean and the spread of strangers' cosines."""
-    weights: Array
-    """2DPCA's weight, the verifier's being 1, is linear in a probe's `circumstances`."""
-
-    def __call__(self, own: Array, cosines: Array, circumstances: Array) -> Array:
-        weight = np.maximum(self.weights @ circumstances, 0)
-        opinion = (cosines - self.opinion[0]) / self.opinion[1]
-        mixed: Array = (weight * own + opinion) / np.hypot(weight, 1)
-        return mixed
-
-
-@dataclass(frozen=True)
-class Verified:
-    fusion: Fusion
-    scale: Scale
-
-
-def threshold(error_rate: float, enrolled: int) -> float:
-    """The score at which a stranger gets one of so many names at no more than that rate."""
-    return math.log10(max(enrolled, _FEWEST) / error_rate)
-
-
-def chosen(final: Array, error_rate: float) -> int | None:
-    """The entry to name: one that passes the threshold, well ahead of any other."""
-    if not len(final) or final.max() < threshold(error_rate, len(final)):
-        return None
-    return int(final.argmax()) if np.count_nonzero(final > final.max() - _LEAD) == 1 else None
+def row_evidence(probe: Descriptor, templates: Array) -> tuple[Array, Array]:
+    """2DPCA's raw score against each template, and the terms that calibrate it."""
+    agreement, shared = probe.compare(templates)
+    raw = agreement / np.sqrt(shared + 0.02)  # the noise of a sum grows with its root
+    return raw, pair_terms(probe.conditions, conditions_of(templates), shared)

@@ -1,58 +1,21 @@
-"""What is known of one face in one picture, ready to be matched or kept."""
+"""One face in one picture, ready to be compared with others or kept as a template."""
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from occcam.core.results import Array, Box
-from occcam.recognition.matching import Signature
-from occcam.recognition.occlusion import hidden_share
+from occcam.core.results import Array
+from occcam.recognition.matching import CELLS, TWINS
+from occcam.recognition.quality import Quality as Quality
 
-LEAST_SEEN = 0.2
-"""The share of what tells people apart that must be visible for a name."""
-LEAST_WIDTH = 36
-"""Pixels across a face, for a name."""
+CONDITIONS = 4
+"""How hidden the eyes, the mouth and the whole face are, and how far it is turned."""
+TEMPLATE_EXTRAS = CELLS + CONDITIONS + 2
 
-_PROFILE = 45  # degrees
-
-
-@dataclass(frozen=True)
-class Probe:
-    """One face in one picture, ready to be matched or kept."""
-
-    signature: Signature
-    room: Array
-    pose: tuple[float, float]
-    circumstances: Array
-
-    @property
-    def turn(self) -> float:
-        return float(self.circumstances[1])
-
-    @property
-    def template(self) -> Array:
-        return np.concatenate([self.signature.known.ravel(), self.room])
-
-    def nameable(self, box: Box) -> bool:
-        brow_only = min(self.circumstances[2:]) > 0.5  # both eyes and mouth are hidden
-        return self.signature.seen >= LEAST_SEEN and box.width >= LEAST_WIDTH and not brow_only
-
-
-def circumstances(hidden: Array, pose: tuple[float, float]) -> Array:
-    """A constant; the turn, from 0 to 1 for a profile; and how hidden the eyes and mouth are."""
-    turn = min((pose[0] ** 2 + pose[1] ** 2) / _PROFILE**2, 1)
-    return np.array([1, turn, hidden_share(hidden, "eyes"), hidden_share(hidden, "mouth")])
-
-
-@dataclass(frozen=True)
-class Quality:
-    """How good a view of a face is."""
-
-    visible_fraction: float
-    """The share of what tells people apart that is in view."""
-    turn_deg: float
-    problem: str | None
-    """Why no name may be given from this view at all."""
+_LEAST_SHARED = 0.1
+_HALVING_DEG = 30.0  # so great a change of pose halves the similarity of any two frames
 
 
 @dataclass(frozen=True)
@@ -62,23 +25,58 @@ class Descriptor:
     occluded: Array
     covered: tuple[str, ...]
     quality: Quality
-    probe: Probe
+    cells: Array
+    """Cells x values: unit vectors that tell people apart."""
+    visibility: Array
+    """For each cell, from 0 where it is hidden or turned away to 1."""
+    weights: Array
+    """Each cell's visibility times its share of what tells people apart."""
+    conditions: Array
+    pose: tuple[float, float]
 
-    @property
+    @cached_property
     def template(self) -> Array:
         """The face as a flat vector, to keep. The mean of several frames' is a template too."""
-        return self.probe.template
+        cells = (self.cells * self.visibility[:, None]).ravel()
+        return np.concatenate(
+            [cells, self.visibility, self.conditions, self.pose], dtype=np.float32
+        )
+
+    def compare(self, templates: Array) -> tuple[Array, Array]:
+        """Partial matching against templates x values: the paper's Eq. 11, with cosines.
+
+        It gives the weighted sum of the cells' cosines, and the weight of the cells that both show.
+        The face is compared as it is and mirrored, and the closer counts three quarters. So a
+        mirrored selfie serves as well as a photograph, and one cheek stands in for the other.
+        """
+        size = self.cells.size
+        cells = (self.cells * self.weights[:, None]).take(_BOTH_WAYS, axis=0).reshape(2, size)
+        agreement = templates[:, :size] @ cells.T
+        shared = templates[:, size : size + CELLS] @ self.weights[_BOTH_WAYS].T
+        return np.sort(agreement) @ _FARTHER_CLOSER, np.sort(shared) @ _FARTHER_CLOSER
 
     def similarity(self, templates: Array) -> Array:
-        """To each template (templates x values) of the same sitting; see `Model.same_face`.
+        """To each template of the same sitting; see `Model.same_face`.
 
-        It is the mean cosine over the cells that both show, and NaN where they share too few.
+        It is the mean cosine over the cells that both show, raised to allow for a change of pose.
+        It is NaN where they share too few.
         """
-        signature = self.probe.signature
-        cells = templates[:, : signature.cells.size].reshape(-1, *signature.cells.shape)
+        cells = templates[:, : self.cells.size].reshape(-1, *self.cells.shape)
         lengths = np.sqrt(np.einsum("tcv,tcv->tc", cells, cells))
-        cosines = np.einsum("tcv,cv->tc", cells, signature.cells) / (lengths + 1e-6)
-        weights = signature.weights * (lengths > 0.2)
-        shared = weights.sum(axis=1)
-        mean: Array = (cosines * weights).sum(axis=1) / np.where(shared < 0.1, np.nan, shared)
-        return mean
+        shown = lengths > 0.2
+        cosines = np.einsum("tcv,cv->tc", cells, self.cells) * shown / (lengths + 1e-6)
+        shared = shown @ self.weights
+        turns = [math.dist(pose, self.pose) for pose in templates[:, -2:].tolist()]
+        allowance = [1 - min(turn / _HALVING_DEG, 1) / 2 for turn in turns]
+        similarity: Array = (
+            cosines @ self.weights / np.where(shared < _LEAST_SHARED, np.nan, shared * allowance)
+        )
+        return similarity
+
+
+def conditions_of(templates: Array) -> Array:
+    return templates[:, -2 - CONDITIONS : -2]
+
+
+_BOTH_WAYS = np.array([np.arange(CELLS), TWINS])
+_FARTHER_CLOSER = np.array([0.25, 0.75], np.float32)

@@ -1,63 +1,57 @@
-"""From a face's landmarks to its aligned picture, its 2DPCA rows and its mask."""
+"""From a face's landmarks to its aligned picture, its 2DPCA rows, its mask and its descriptor."""
 
 import math
-from typing import NamedTuple
 
+import cv2
 import numpy as np
 
-from occcam.core.results import Array, Frame, Pixels
-from occcam.faces.alignment import Aligner, apply_delta
-from occcam.faces.landmarks import Landmarks, five_points
-from occcam.faces.lucas_kanade import LucasKanadeAligner
-from occcam.faces.resampling import cut, fit_similarity
+from occcam.core.results import Array, Box, Frame, Pixels
+from occcam.faces.alignment import HEIGHT, UNIT, Aligner, apply_delta
+from occcam.faces.landmarks import Landmarks
 from occcam.recognition import features
-from occcam.recognition.descriptor import Descriptor, Probe, Quality, circumstances
-from occcam.recognition.model import OUTLINE_AXES, Model, affine, look
-from occcam.recognition.occlusion import covered
-from occcam.verifier import sface
+from occcam.recognition.descriptor import Descriptor
+from occcam.recognition.features import ROWS, STRIPS
+from occcam.recognition.frontend import COARSE_AXES, coarse_rows
+from occcam.recognition.frontend import AlignedFace as AlignedFace
+from occcam.recognition.matching import cell_means, cell_visibility
+from occcam.recognition.model import Model
+from occcam.recognition.occlusion import covered, is_occluded, occluded_share
+from occcam.recognition.quality import assess
 
-
-class AlignedFace(NamedTuple):
-    """A face as one affine camera cuts it out of a picture."""
-
-    camera: Array
-    """4 x 2: see `Aligner`."""
-    pixels: Pixels
-    hog: Array
-    """Histograms of oriented gradients, which reshape to `features.HOG_SHAPE`."""
-    rows: Array
-    """Their 2DPCA features: rows x strips x components."""
-
-    @property
-    def aligned(self) -> Pixels:
-        return self.pixels
-
-    @property
-    def edges(self) -> Array:
-        return self.hog
-
-
-View = AlignedFace
-
-
-class Reading(NamedTuple):
-    view: View
-    look: Array
-    occlusion_prob: Array
-    """That each row of each strip is hidden."""
+# Few training pairs lie beyond these, so the calibration is not extended past them.
+_MOST_HIDDEN, _MOST_TURN_DEG = 0.3, 58
+# A surface counts in full down to the first share of its frontal size, and not below the second.
+_FULL_SIZE, _EDGE_ON = 0.95, 0.45
 
 
 class FeatureExtractor:
+    """Aligns faces and describes them."""
+
     def __init__(self, model: Model) -> None:
-        self.model = model
-        self.aligner = Aligner(model.sight.shape)
-        self.follower = LucasKanadeAligner(self.aligner, *features.HOG_SHAPE)
+        self.model, self._frontend, self._matcher = model, model.frontend, model.matcher
+        self.aligner = Aligner(model.frontend.shape)
+        surface = self.aligner.surface(*features.HOG_SHAPE[:2])
+        self._surface = surface.reshape(-1, 4)
+        slopes = np.gradient(surface[..., 2] * UNIT, HEIGHT / ROWS)[::-1]
+        self._slopes = np.reshape(slopes, (2, -1))
 
     def align(self, pixels: Pixels, landmarks: Landmarks) -> AlignedFace:
-        return self.place(pixels, landmarks)
+        """By the mesh, and then by what the pixels show, since an occluder pulls a mesh askew."""
+        camera = self.aligner.place(landmarks)
+        face = self._frontend.measure(self.aligner.warp(pixels, camera), camera)
+        for refiner in self._frontend.refiners:
+            delta = face.rows[:, :COARSE_AXES].ravel() @ refiner[:-1] + refiner[-1]
+            camera = apply_delta(camera, delta)
+            face = self._frontend.measure(self.aligner.warp(pixels, camera), camera)
+        return face
 
     def resample(self, frame: Frame, camera: Array) -> AlignedFace:
-        return self.glimpse(frame, camera)
+        """By a known camera: quicker and slightly noisier, for following a face in video."""
+
+        def warp(channels: Array, scale: tuple[float, float]) -> Array:
+            return self.aligner.warp(channels, camera * np.array(scale, np.float32), rough=True)
+
+        return self._frontend.measure(frame.resampled(warp), camera)
 
     def describe(
         self,
@@ -70,55 +64,60 @@ class FeatureExtractor:
     ) -> Descriptor:
         """Find the occluded rows, and make the rest ready for matching.
 
-        `size_wh` is the picture's. The rows `also_occluded` are left out of the match too, but
-        are not reported as occluded. Without `masked`, no row is left out.
+        Rows beyond the picture's `size_wh`, and those `also_occluded`, are left out of the match
+        too, but are not reported as occluded. Without `masked`, no row is left out.
         """
-        reading = self.read(aligned)
-        occluded = reading.occlusion_prob > 0.5
-        left_out = occluded if also_occluded is None else occluded | also_occluded
-        probe = self.probe(reading, left_out & masked, landmarks)
-        problem = None if probe.nameable(landmarks.box) else "too small or too much covered"
-        quality = Quality(probe.signature.seen, math.hypot(*landmarks.pose), problem)
-        return Descriptor(reading.occlusion_prob, occluded, covered(occluded), quality, probe)
+        colour_rows = self._frontend.colour_rows(aligned)
+        occlusion_prob = self.model.occlusion(coarse_rows(aligned.rows, colour_rows))
+        left_out = is_occluded(occlusion_prob)
+        outside = self._outside(aligned.camera, landmarks.box, size_wh)
+        if outside is not None:
+            left_out |= outside
+            occlusion_prob[cv2.dilate(outside.view(np.uint8), np.ones((3, 1))) > 0] = 0
+        if also_occluded is not None:
+            left_out |= also_occluded
+        left_out &= masked
+        occluded, kept = is_occluded(occlusion_prob), ~left_out.reshape(-1, 1)
 
-    def view(self, pixels: Pixels, camera: Array) -> View:
-        return self._measured(camera, self.aligner.warp(pixels, camera))
+        unhidden = cell_visibility(left_out)
+        visible_fraction = float(unhidden @ self._matcher.cell_weights)
+        visibility = unhidden * self._facing(aligned.camera)
+        eyes, mouth = occluded_share(left_out, "eyes"), occluded_share(left_out, "mouth")
+        turn_deg = math.hypot(*landmarks.pose)
+        quality = assess(
+            aligned.pixels,
+            width_px=landmarks.box.width,
+            turn_deg=turn_deg,
+            visible_fraction=visible_fraction,
+            brow_only=min(eyes, mouth) > 0.5,
+            cut_off=outside is not None and 2 * outside.sum() > left_out.sum(),
+        )
+        hidden, turn = min(1 - visible_fraction, _MOST_HIDDEN), min(turn_deg, _MOST_TURN_DEG)
+        return Descriptor(
+            occlusion_prob=occlusion_prob,
+            occluded=occluded,
+            covered=covered(occluded),
+            quality=quality,
+            cells=self._matcher.cells(aligned.rows * kept, visibility),
+            visibility=visibility,
+            weights=visibility * self._matcher.cell_weights,
+            conditions=np.array([eyes, mouth, hidden, (turn / _MOST_TURN_DEG) ** 2], np.float32),
+            pose=landmarks.pose,
+        )
 
-    def glimpse(self, frame: Frame, camera: Array) -> View:
-        """A quicker and slightly noisier view, for the frames in which a face is only followed."""
+    def _facing(self, camera: Array) -> Array:
+        """For each cell, from 1 to 0 as a turn foreshortens it and then hides it."""
+        turn = camera[2] @ cv2.invert(camera[:2])[1]
+        shown = (turn @ self._slopes + (1 - _EDGE_ON)) / (_FULL_SIZE - _EDGE_ON)
+        rows = np.minimum(np.maximum(shown, 0), 1).reshape(ROWS * STRIPS, -1)
+        facing: Array = np.square(cell_means(rows.sum(axis=1) / rows.shape[1]), dtype=np.float32)
+        return facing
 
-        def warp(channels: Array, scale: tuple[float, float]) -> Array:
-            return self.aligner.warp(channels, camera * np.array(scale, np.float32), rough=True)
-
-        return self._measured(camera, frame.resampled(warp))
-
-    def place(self, pixels: Pixels, face: Landmarks) -> View:
-        """By the mesh, corrected by what the pixels show: occluders pull a mesh askew."""
-        view = self.view(pixels, self.aligner.place(face))
-        for refiner in self.model.sight.refiners:
-            delta = affine(view.rows[..., :OUTLINE_AXES], refiner)
-            view = self.view(pixels, apply_delta(view.camera, delta))
-        return view
-
-    def read(self, view: View) -> Reading:
-        sight = self.model.sight
-        seen = look(view.rows, sight.colours(features.colours(view.aligned)))
-        return Reading(view, seen, sight.occlusion(seen))
-
-    def still(self, pixels: Pixels, face: Landmarks) -> tuple[Reading, Probe]:
-        reading = self.read(self.place(pixels, face))
-        return reading, self.probe(reading, reading.occlusion_prob > 0.5, face)
-
-    def probe(self, reading: Reading, hidden: Array, face: Landmarks) -> Probe:
-        signature = self.model.matcher.sign(reading.view.rows, hidden)
-        room = affine(reading.look, self.model.room)
-        return Probe(signature, room, face.pose, circumstances(hidden, face.pose))
-
-    def _measured(self, camera: Array, aligned: Pixels) -> View:
-        edges = features.edges(aligned)
-        return View(camera, aligned, edges, self.model.sight.edges(edges))
-
-
-def verifier_crop(aligner: Aligner, pixels: Pixels, camera: Array) -> Pixels:
-    to_picture = fit_similarity(sface.POINTS, five_points(aligner.points(camera)))
-    return cut(pixels, to_picture, (sface.SIDE, sface.SIDE))
+    def _outside(self, camera: Array, box: Box, size_wh: tuple[int, int]) -> Array | None:
+        """The rows that reach beyond the picture; none for a face that is well inside it."""
+        room = box.x, box.y, size_wh[0] - box.x - box.width, size_wh[1] - box.y - box.height
+        if min(room) > box.width / 8:
+            return None
+        points = self._surface @ camera
+        outside: Array = ((points < 0) | (points >= size_wh)).reshape(ROWS, STRIPS, -1).any(axis=2)
+        return outside

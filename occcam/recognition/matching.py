@@ -1,4 +1,8 @@
-"""Partial matching: faces are compared cell by cell, over the cells that are visible."""
+"""Partial matching: faces are compared cell by cell, over the cells that both show.
+
+A cell is four rows of one strip, and overlaps its neighbours by two. Cells are ordered in pairs
+of mirror twins, so arrays over them reshape to pairs x 2 x values.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,75 +13,75 @@ import numpy as np
 from occcam.core.results import Array
 from occcam.recognition.features import ROWS, STRIPS
 
-# A cell is four rows of one strip, and overlaps its neighbours by two.
-_TOPS = range(0, ROWS - 3, 2)
 CELL_ROWS = np.array(
-    [[(top + row) * STRIPS + strip for row in range(4)] for top in _TOPS for strip in range(STRIPS)]
+    [
+        [(top + row) * STRIPS + strip for row in range(4)]
+        for top in range(0, ROWS - 3, 2)
+        for left in range(STRIPS // 2)
+        for strip in (left, STRIPS - 1 - left)
+    ]
 )
-_MEMBERS = np.eye(ROWS * STRIPS, dtype=np.float32)[CELL_ROWS].sum(axis=1)
+CELLS = len(CELL_ROWS)
+TWINS = np.arange(CELLS) ^ 1
+"""Each cell's mirror twin."""
+
+_CELL_MEANS = np.eye(ROWS * STRIPS, dtype=np.float32)[CELL_ROWS].mean(axis=1)
 
 
 def in_cells(rows: Array) -> Array:
-    """Rows x strips x values, regrouped as cells x values."""
-    cells: Array = rows.reshape(ROWS * STRIPS, -1).take(CELL_ROWS, axis=0)
-    return cells.reshape(len(CELL_ROWS), -1)
+    """(Rows x strips) x values, regrouped as cells x values."""
+    cells: Array = rows.take(CELL_ROWS, axis=0)
+    return cells.reshape(CELLS, -1)
 
 
-def visibility(hidden: Array) -> Array:
-    """For each cell: 1 if all its rows are clear, falling to 0 when half are hidden."""
-    visible: Array = np.maximum(1 - _MEMBERS @ hidden.ravel() / 2, 0)
-    return visible
+def cell_means(values: Array) -> Array:
+    """Each cell's mean of one value for each row of each strip."""
+    means: Array = _CELL_MEANS @ values.ravel()
+    return means
 
 
-@dataclass(frozen=True)
-class Signature:
-    cells: Array
-    """A unit vector for each cell."""
-    weights: Array
-    """Each cell's share of what tells people apart; 0 where it is hidden."""
-    visible: Array
+def cell_visibility(left_out: Array) -> Array:
+    """For each cell: 1 if none of its rows is left out, falling to 0 when half are."""
+    visibility: Array = np.maximum(1 - 2 * cell_means(left_out), 0)
+    return visibility
 
-    @cached_property
-    def seen(self) -> float:
-        return float(self.weights.sum())
 
-    @property
-    def known(self) -> Array:
-        """The cells to keep of a face: hidden ones are zero, and so match nothing."""
-        known: Array = self.cells * self.visible[:, None]
-        return known
-
-    def agreement(self, known: Array) -> Array:
-        """With each of some faces (faces x cells x values), summed over the visible cells."""
-        cosines = (known.transpose(1, 0, 2) @ self.cells[..., None])[..., 0]
-        # A face matches its own closely in some cells, and a lookalike's mildly in all.
-        agreement: Array = self.weights @ (cosines + 2 * np.square(np.maximum(cosines, 0)))
-        return agreement
+def unit_length(vectors: Array) -> Array:
+    units: Array = vectors / np.sqrt(np.einsum("...v,...v", vectors, vectors) + 1e-6)[..., None]
+    return units
 
 
 @dataclass(frozen=True)
 class Matcher:
-    whitening: Array
-    """For each cell, the directions in which people differ most and one person varies least."""
-    worth: Array
-    """How much each cell tells people apart."""
+    """Takes 2DPCA rows to one unit vector for each cell, whose cosines tell people apart."""
+
+    lda: Array
+    """Pairs x inputs x values: linear discriminants, shared by mirror twins."""
+    mean: Array
+    """Cells x values: the mean face, after `lda`."""
+    cell_weights: Array
+    """Each cell's share of what tells people apart."""
     nuisance: Array
     """Cells x values x factors: how light, pose and focus move all the cells together."""
 
-    def sign(self, rows: Array, hidden: Array) -> Signature:
-        cells, visible = (in_cells(rows)[:, None] @ self.whitening)[:, 0], visibility(hidden)
-        # Estimate the nuisance factors from the visible cells, and take them out of all.
-        factors = self.nuisance.shape[2]
-        flat = self.nuisance.reshape(-1, factors)
-        gram: Array = (visible @ self._grams).reshape(factors, factors)
-        gram.flat[:: factors + 1] += 1
-        pull = (cells * visible[:, None]).ravel() @ flat
-        _, setting = cv2.solve(gram, pull, flags=cv2.DECOMP_CHOLESKY)
-        cells -= (flat @ setting).reshape(cells.shape)
-        cells /= np.sqrt(np.einsum("cv,cv->c", cells, cells) + 1e-6)[:, None]
-        return Signature(cells, visible * self.worth, visible)
+    def cells(self, rows: Array, visibility: Array) -> Array:
+        """Cells x values, from (rows x strips) x components and each cell's visibility.
+
+        With the visible cells as c = N f + noise, the factors f = (I + N'N)^-1 N'c are estimated
+        as in factor analysis, and N f is taken out of every cell.
+        """
+        cells = (in_cells(rows).reshape(CELLS // 2, 2, -1) @ self.lda).reshape(CELLS, -1)
+        cells -= self.mean
+        count = self.nuisance.shape[2]
+        loadings = self.nuisance.reshape(-1, count)
+        gram: Array = (visibility @ self._grams).reshape(count, count)
+        gram.flat[:: count + 1] += 1
+        projected = (cells * visibility[:, None]).ravel() @ loadings
+        _, factors = cv2.solve(gram, projected, flags=cv2.DECOMP_CHOLESKY)
+        cells -= (loadings @ factors).reshape(cells.shape)
+        return unit_length(cells)
 
     @cached_property
     def _grams(self) -> Array:
         grams: Array = self.nuisance.transpose(0, 2, 1) @ self.nuisance
-        return grams.reshape(len(grams), -1)
+        return grams.reshape(CELLS, -1)

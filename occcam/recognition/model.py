@@ -6,62 +6,32 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
-import numpy as np
-
 from occcam.core.results import Array
 from occcam.recognition import archive
-from occcam.recognition.calibration import Scale, Verified
+from occcam.recognition.calibration import Calibration
+from occcam.recognition.descriptor import TEMPLATE_EXTRAS
+from occcam.recognition.frontend import Frontend
 from occcam.recognition.matching import Matcher
 from occcam.recognition.occlusion import OcclusionNet
-from occcam.recognition.twodpca import Projection
-
-OUTLINE_AXES = 14
-"""The leading axes of the edges, which suffice for all but telling people apart."""
-
-
-@dataclass(frozen=True)
-class Sight:
-    """What takes a face to its rows and its mask."""
-
-    shape: Array
-    """The mean face mesh."""
-    edges: Projection
-    refiners: list[Array]
-    """Each maps the rows to a correction of the alignment."""
-    colours: Projection
-    occlusion: OcclusionNet
+from occcam.recognition.verification import Verification
 
 
 @dataclass(frozen=True)
 class Model:
-    sight: Sight
+    frontend: Frontend
+    occlusion: OcclusionNet
     matcher: Matcher
-    cohort: Array
-    """Faces x cells x values: the crowd against which every likeness is measured."""
-    room: Array
-    """Maps a face's look to a code for its light and camera; alike codes flatter strangers."""
-    scale: Scale
-    verified: list[Verified]
-    """One if the model was trained with the verifier."""
-
-    @property
-    def same_face(self) -> float:
-        """The `Descriptor.similarity` above which two frames of one sitting show one person."""
-        return 0.43
+    calibration: Calibration
+    stranger_below: Array
+    """For each `Grade` of view, the score under which an enrolled person almost never falls."""
+    same_face: float
+    """The `Descriptor.similarity` above which two frames of one sitting show one person."""
+    verification: Verification | None
+    """None if the model was trained without the verifier."""
 
     @property
     def template_size(self) -> int:
-        return int(self.cohort[0].size + self.room.shape[1])
-
-
-def look(edge_rows: Array, colour_rows: Array) -> Array:
-    return np.concatenate([edge_rows[..., :OUTLINE_AXES], colour_rows], axis=-1)
-
-
-def affine(values: Array, matrix: Array) -> Array:
-    """The values times a matrix whose last row is a bias."""
-    result: Array = values.ravel() @ matrix[:-1] + matrix[-1]
-    return result
+        return self.matcher.mean.size + TEMPLATE_EXTRAS
 
 
 @cache

@@ -1,114 +1,175 @@
-"""Tens of thousands of staged scenes from a few hundred portraits."""
+"""The training faces: each picture as it was shot, and staged in sessions with similar people.
 
+A session is a few people of one group before the same lamps and camera, often dressed alike.
+They are each other's hardest strangers.
+"""
+
+import math
 import os
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence, Sized
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import cache, partial
 from multiprocessing import get_context
+from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy.random import Generator
 
+from occcam.capture.pictures import read_picture
+from occcam.core.errors import OcccamError
+from occcam.evaluation.manifest import Entry, held_out
 from occcam.faces.finder import Finder
 from occcam.faces.landmarks import Landmarks
 from occcam.faces.networks import MESH_SIDE
 from occcam.training import occluders as drawn
-from occcam.training.scenes import Scene, as_shot, stage
-from occcam.training.sitters import Sitter
+from occcam.training.scenes import Bust, Scene, as_shot, augment
 
-_PLAIN_EVERY = 7
-_BARE, _COVERED = 4, 4  # people in each room
-_OCCLUDER_SHARES = {"sunglasses": 0.27, "mask": 0.27, "scarf": 0.18, "hand": 0.18, "thing": 0.1}
+AS_SHOT = -1
+"""The session of a picture that is not staged."""
+_LEAST_PEOPLE = 12
+
+_CAST = 20  # people in a session
+_PLAIN_EVERY = 5  # one session in so many keeps the real light and camera, and is only dressed
+_OCCLUDER_SHARES = {"sunglasses": 0.28, "mask": 0.26, "scarf": 0.12, "hand": 0.24, "thing": 0.1}
+_UNIFORM_SHARES = {drawn.spectacles: 0.08, drawn.headscarf: 0.12}
 
 
 @dataclass(frozen=True)
 class Sample:
     person: int
-    room: int
+    group: int
+    """People of one group have one manifest, and so one source, and one `group` and `sex`."""
+    photograph: int
+    """Which of the person's pictures this began as."""
+    session: int
     scene: Scene
     face: Landmarks
     """As the mesh finds it in the scene."""
-    bare: bool
-    bearded: bool
-    photograph: int
-    """Which of the person's pictures this began as."""
+    worn: tuple[str, ...]
+    """The names of what was drawn on it."""
     band: tuple[float, float] | None
     """What a real occluder hides."""
 
     @property
-    def plain(self) -> bool:
-        """Whether the light and the camera are the studio's real ones."""
-        return self.room % _PLAIN_EVERY == 0
+    def is_as_shot(self) -> bool:
+        return self.session == AS_SHOT
+
+    @property
+    def has_real_light(self) -> bool:
+        return self.is_as_shot or self.session % _PLAIN_EVERY == 0
 
 
-def stage_rooms(sitters: Sequence[Sitter], rooms: int, seed: int) -> Iterator[list[Sample]]:
-    """Each room holds a few people of one studio and fold. Any number of cores gives the same."""
-    with ProcessPoolExecutor(
-        min(len(os.sched_getaffinity(0)), 8), get_context("spawn"), _start, (sitters, seed)
-    ) as pool:
-        yield from pool.map(_stage_room, range(rooms), chunksize=10)
+class Cast(NamedTuple):
+    """People of one group, with their pictures, and the sessions in which they all appear."""
+
+    group: int
+    people: dict[int, list[Entry]]
+    sessions: range
 
 
-_worker: tuple[Sequence[Sitter], int, Finder]
+def casts(manifests: Sequence[Sequence[Entry]], sessions: int) -> list[Cast]:
+    """Divide the people into casts, and about so many sessions among those.
+
+    A manifest's share grows with the root of its size, so that a large one drowns no small one.
+    """
+    groups: dict[tuple[int, str], dict[int, list[Entry]]] = defaultdict(lambda: defaultdict(list))
+    numbers: dict[str, int] = {}
+    for source, entries in enumerate(manifests):
+        for entry in entries:
+            if not held_out(entry):
+                person = numbers.setdefault(entry.person, len(numbers))
+                groups[source, entry.group][person].append(entry)
+    require_people(max(groups.values(), key=len, default=()))
+    shares = np.sqrt([len(entries) for entries in manifests])
+    sizes = np.bincount([source for source, _ in groups], [len(each) for each in groups.values()])
+    made, start = [], 0.0
+    for group, ((source, _), people) in enumerate(groups.items()):
+        for some in np.array_split(list(people), math.ceil(len(people) / _CAST)):
+            end = start + sessions * shares[source] / shares.sum() * len(some) / sizes[source]
+            members = {int(person): people[person] for person in some}
+            made.append(Cast(group, members, range(round(start), round(end))))
+            start = end
+    return made
 
 
-def _start(sitters: Sequence[Sitter], seed: int) -> None:
-    global _worker
-    _worker = sitters, seed, Finder()
+def require_people(people: Sized) -> None:
+    if len(people) < _LEAST_PEOPLE:
+        raise OcccamError(
+            f"training needs faces of {_LEAST_PEOPLE} people in one manifest or group; add more"
+        )
 
 
-def _stage_room(room: int) -> list[Sample]:
-    sitters, seed, finder = _worker
-    rng = np.random.default_rng([seed, room])
-    host = sitters[rng.integers(len(sitters))]
-    peers = [
-        i for i, each in enumerate(sitters) if (each.studio, each.fold) == (host.studio, host.fold)
+def stage(every: Sequence[Cast], seed: int) -> Iterator[list[Sample]]:
+    """Each cast's samples. Any number of cores gives the same."""
+    cores = min(len(os.sched_getaffinity(0)), 8)
+    with ProcessPoolExecutor(cores, get_context("spawn")) as pool:
+        yield from pool.map(partial(_stage_cast, seed=seed), every)
+
+
+_finder = cache(Finder)
+
+
+def _stage_cast(cast: Cast, seed: int) -> list[Sample]:
+    shots: dict[int, list[tuple[Bust, tuple[float, float] | None]]] = defaultdict(list)
+    for person, entries in cast.people.items():
+        for entry in entries:
+            if bust := _bust(entry):
+                shots[person].append((bust, entry.covered))
+    samples = [
+        Sample(person, cast.group, index, AS_SHOT, as_shot(bust, [], outfit=0), bust.face, (), band)
+        for person, busts in shots.items()
+        for index, (bust, band) in enumerate(busts)
     ]
-    occluder = drawn.OCCLUDERS[
-        rng.choice(list(_OCCLUDER_SHARES), p=list(_OCCLUDER_SHARES.values()))
-    ]
-    setting = int(rng.integers(2**62))
-    uniform = rng.random() < 0.08  # everyone here wears the very same spectacles
-    samples = []
-    for place, person in enumerate(np.resize(rng.permutation(peers), _BARE + _COVERED)):
-        hiding = [] if place < _BARE else [occluder]
-        worn = ([drawn.spectacles] if uniform else _trimmings(hiding, rng)) + hiding
-        outfit = setting + 1 if uniform else int(rng.integers(2**62))
-        busts, real = sitters[person].busts, sitters[person].covered
-        photograph = int(rng.integers(len(busts)))
-        bust, band = busts[photograph], None
-        if hiding and real and rng.random() < 0.5:
-            (bust, band), worn = real[rng.integers(len(real))], []
-        if room % _PLAIN_EVERY:
-            scene = stage(bust, worn, room=setting, outfit=outfit, rng=rng)
-        else:
-            scene = as_shot(bust, worn, outfit=outfit)
-        region = scene.face.region(MESH_SIDE, rng.normal(1.5, 0.08))
-        region[:, 2] += rng.normal(0, 4, 2)  # as a detector would miss it
-        pixels = scene.pixels
-        face = finder.refit(pixels, finder.fit(pixels, region))
-        if face.presence > 0 and np.abs(face.points - scene.face.points)[:, :2].mean() < 10:
-            samples.append(
-                Sample(
-                    int(person),
-                    room,
-                    scene,
-                    face,
-                    place < _BARE,
-                    drawn.beard in worn,
-                    photograph,
-                    band,
-                )
-            )
+    for session in cast.sessions:
+        rng = np.random.default_rng([seed, session])
+        setting = int(rng.integers(2**62))
+        occluder = drawn.OCCLUDERS[
+            rng.choice(list(_OCCLUDER_SHARES), p=list(_OCCLUDER_SHARES.values()))
+        ]
+        uniform = [each for each, share in _UNIFORM_SHARES.items() if rng.random() < share]
+        identical = rng.random() < (0.5 if uniform else 0.2)
+        for person, busts in shots.items():
+            index = int(rng.integers(len(busts)))
+            bust, band = busts[index]
+            hiding = [occluder] if rng.random() < 0.55 else []
+            worn = [] if band else (uniform or _trimmings(hiding, rng)) + hiding
+            outfit = setting + 1 if identical else int(rng.integers(2**62))
+            if session % _PLAIN_EVERY:
+                scene = augment(bust, worn, session=setting, outfit=outfit, rng=rng)
+            else:
+                scene = as_shot(bust, worn, outfit=outfit)
+            if face := _found_in(scene, rng):
+                names = tuple(each.__name__ for each in worn)
+                samples.append(Sample(person, cast.group, index, session, scene, face, names, band))
     return samples
+
+
+def _bust(entry: Entry) -> Bust | None:
+    pixels = read_picture(entry.path)
+    margin = min(pixels.shape[:2]) // 4  # the detectors miss a face that fills its picture
+    pixels = cv2.copyMakeBorder(pixels, margin, margin, margin, margin, cv2.BORDER_REPLICATE)
+    faces = _finder().find(pixels)
+    return Bust.of(pixels, faces[0]) if faces else None
+
+
+def _found_in(scene: Scene, rng: Generator) -> Landmarks | None:
+    """The mesh, from a region that is a little off, as a detector's is. None if it fails."""
+    region = scene.face.region(MESH_SIDE, rng.normal(1.5, 0.06))
+    region[:, 2] += rng.normal(0, 3, 2)
+    face = _finder().fit(scene.pixels, region)
+    error = np.abs(face.points - scene.face.points)[:, :2].mean()
+    return face if face.presence > 0 and error < 10 else None
 
 
 def _trimmings(hiding: list[drawn.Garment], rng: Generator) -> list[drawn.Garment]:
     worn: list[drawn.Garment] = [
-        each for each, share in ((drawn.beard, 0.08), (drawn.fringe, 0.08)) if rng.random() < share
+        each for each, share in ((drawn.beard, 0.04), (drawn.fringe, 0.06)) if rng.random() < share
     ]
     if {drawn.mask, drawn.scarf} & set(hiding) and rng.random() < 0.06:
         worn.append(drawn.sunglasses)
-    elif drawn.sunglasses not in hiding and rng.random() < 0.18:
+    elif rng.random() < (0.05 if drawn.sunglasses in hiding else 0.16):
         worn.append(drawn.spectacles if rng.random() < 0.85 else drawn.goggles)
     return worn

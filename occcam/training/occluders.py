@@ -122,6 +122,17 @@ def fringe(sketch: Sketch) -> None:
     sketch.paint(sketch.area(np.vstack([tips, [(1.2, -1.8), (-1.2, -1.8)]]), soft=0.025), hair)
 
 
+def headscarf(sketch: Sketch) -> None:
+    """Cloth all round the face, as a hijab, a hood or a clean-room suit has it."""
+    rng = sketch.rng
+    jaw = sketch.points[_JAW] * (rng.uniform(0.82, 1), rng.uniform(0.94, 1.02))
+    (right, level), left = jaw[-1], jaw[0, 0]
+    brow = _oval(((left + right) / 2, 0), (right - left) / 2, 1, rng.uniform(1.6, 3))[21:-1]
+    brow[:, 1] = level + brow[:, 1] * (level + rng.uniform(0.5, 0.95))
+    opening = sketch.area(np.vstack([jaw, brow[::-1]]))
+    sketch.cover(sketch.area(_oval((0, 0.6), 1.75, 2.6, 2.5)) * (1 - opening), sketch.fabric())
+
+
 def mask(sketch: Sketch) -> None:
     rng, points = sketch.rng, sketch.points
     along = rng.uniform(0.2, 0.75) if rng.random() < 0.9 else 1.25  # some wear it under the nose

@@ -33,7 +33,9 @@ _MUSCLES = (
     ([CHIN], (0, 0.04), (0, 0.03)),
     (BROWS, (0.03, 0.05), (0, 0)),
 )
-_COLUMNS, _ROWS = np.meshgrid(*[np.arange(SIDE, dtype=np.float32)] * 2)
+_EYELIDS = (159, 145), (386, 374)  # the middle of each upper and lower lid
+_STEPS = np.arange(SIDE, dtype=np.float32)
+_COLUMNS, _ROWS = np.meshgrid(_STEPS, _STEPS)
 
 
 @dataclass(frozen=True)
@@ -57,27 +59,38 @@ class Bust:
         ring = SIDE / 2 + np.column_stack([68 * np.cos(angles), 84 * np.sin(angles) - 8])
         back = heights.min() - 4
         known = np.vstack([xy, ring]), np.concatenate([heights, np.full(len(ring), back)])
-        height = griddata(*known, (_COLUMNS, _ROWS), fill_value=back).astype(np.float32)
+        coarse = griddata(*known, (_COLUMNS[1::3, 1::3], _ROWS[1::3, 1::3]), fill_value=back)
+        height = cv2.resize(coarse.astype(np.float32), (SIDE, SIDE))
         head = np.zeros_like(height)
         crown = ring[ring[:, 1] < face.eyes[:, 1].mean()]
         cv2.fillConvexPoly(head, cv2.convexHull(np.vstack([xy, crown]).astype(np.int32)), [1])
         head = cv2.GaussianBlur(head, (0, 0), 1.2)
-        smooth = cv2.GaussianBlur(height, (0, 0), 1.5)
+        smooth = cv2.GaussianBlur(height, (0, 0), 1.2)
         return cls(cut(pixels, region, (SIDE, SIDE)), face, smooth, head)
 
-    def pulling_a_face(self, rng: Generator) -> "Bust":
+    def with_expression(self, rng: Generator) -> "Bust":
         """With the mouth, the cheeks and the brows pulled about."""
         points, unit = self.face.points[:, :2], math.dist(*self.face.eyes)
-        source = np.dstack([_COLUMNS, _ROWS])
+        columns, rows = _COLUMNS.copy(), _ROWS.copy()
         grin = rng.normal(0.4, 0.8)
         for moving, spread, grinning in _MUSCLES:
             pull = rng.normal(np.multiply(grinning, grin), spread) * unit
             for x, y in points[moving].tolist():
-                nearness = np.exp(-((_COLUMNS - x) ** 2 + (_ROWS - y) ** 2) / (0.3 * unit) ** 2)
-                source[..., 0] -= nearness * pull[0] * np.sign(x - SIDE / 2)
-                source[..., 1] -= nearness * pull[1]
-        pixels = cv2.remap(self.pixels, source[..., 0], source[..., 1], cv2.INTER_LINEAR)
-        return replace(self, pixels=pixels)
+                across, down = (np.exp(-(((_STEPS - at) / (0.3 * unit)) ** 2)) for at in (x, y))
+                columns -= np.outer(down, across * pull[0] * np.sign(x - SIDE / 2))
+                rows -= np.outer(down, across * pull[1])
+        return replace(self, pixels=cv2.remap(self.pixels, columns, rows, cv2.INTER_LINEAR))
+
+    def with_eyes_shut(self) -> "Bust":
+        """The skin above each eye is stretched down to its lower lid."""
+        points, unit = self.face.points[:, :2].tolist(), math.dist(*self.face.eyes)
+        rows = _ROWS.copy()
+        for upper, lower in _EYELIDS:
+            (x, lash), bottom = points[upper], points[lower][1] + 0.02 * unit
+            top = lash - 0.13 * unit
+            pull = np.interp(_STEPS, [top, bottom, bottom + 1], [0, bottom - lash, 0])
+            rows -= np.outer(pull, np.maximum(1 - ((_STEPS - x) / (0.3 * unit)) ** 2, 0))
+        return replace(self, pixels=cv2.remap(self.pixels, _COLUMNS, rows, cv2.INTER_LINEAR))
 
     def turned(self, yaw: float, pitch: float) -> "Bust":
         layers: Array = np.dstack([self.pixels, self.height, self.head]).astype(np.float32)
@@ -91,9 +104,10 @@ class Bust:
                 landing = np.maximum.accumulate(landing, axis=1)
             else:
                 landing = np.minimum.accumulate(landing[:, ::-1], axis=1)[:, ::-1]
-            source = np.array(
-                [np.interp(_COLUMNS[0], row, _COLUMNS[0]) for row in landing], np.float32
-            )
+            # All the rows are inverted at once, laid end to end.
+            wanted, apart = _COLUMNS.clip(landing[:, :1], landing[:, -1:]), 4.0 * SIDE * _ROWS
+            source = np.interp(wanted + apart, (landing + apart).ravel(), _COLUMNS.ravel())
+            source = source.astype(np.float32)
             maps = (source, _ROWS) if axis == 0 else (_COLUMNS, source.T.copy())
             layers = cv2.remap(
                 layers, maps[0], maps[1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
@@ -131,23 +145,30 @@ class Scene:
         return cv2.imdecode(self.hidden_png, cv2.IMREAD_GRAYSCALE)
 
 
-def stage(bust: Bust, worn: Sequence[Garment], *, room: int, outfit: int, rng: Generator) -> Scene:
-    """People given one `room` share its lamps and camera; given one `outfit`, what they wear."""
-    setting = np.random.default_rng(room)
+def augment(
+    bust: Bust, worn: Sequence[Garment], *, session: int, outfit: int, rng: Generator
+) -> Scene:
+    """People given one `session` seed share lamps and a camera; one `outfit`, what they wear."""
+    setting = np.random.default_rng(session)
     camera_angle = setting.normal(0, (5, 9))
-    sway = rng.normal(0, (15, 7) if rng.random() < 0.35 else (4, 3))
-    bust = bust.pulling_a_face(rng) if rng.random() < 0.6 else bust
-    bust = bust.turned(*np.clip(camera_angle + sway, (-38, -26), (38, 22)))
-    if setting.random() < 0.7:
+    sway = rng.normal(0, (18, 11) if rng.random() < 0.3 else (4, 3))
+    bust = bust.with_expression(rng) if rng.random() < 0.5 else bust
+    bust = bust.with_eyes_shut() if rng.random() < 0.1 else bust
+    # A relief turns well only from the front, so a head that is turned already stays so.
+    if abs(bust.face.pose[0]) < 20:
+        turn = camera_angle + sway - np.multiply(bust.face.pose, (1, 0.5))
+        bust = bust.turned(*np.clip(turn, (-36, -26), (36, 32)))
+    if setting.random() < 0.5:
         backdrop = cloth(rng, bust.head.shape, colour(setting))
         bust = replace(bust, pixels=backdrop + bust.head[..., None] * (bust.pixels - backdrop))
     sketch = _dressed(bust, worn, outfit)
     picture = _expose(_light(sketch, bust.height, setting), setting)
-    # A loose crop that two pictures share flatters strangers, as a room does. What a tight one
-    # cuts into is left out of the match, so that one is not the room's.
-    if setting.random() < 0.16:
-        _crop(picture, sketch.hidden, bust.face.box, setting.uniform(-0.04, 0.06), setting)
-    elif rng.random() < 0.08:
+    # A crop that a whole session shares raises strangers' scores, as a shared lamp does.
+    if setting.random() < 0.13:
+        _crop(picture, sketch.hidden, bust.face.box, setting.uniform(-0.04, 0.08), setting)
+    elif rng.random() < 0.04:
+        _cut_off(picture, sketch.hidden, bust.face.box, rng)
+    elif rng.random() < 0.05:
         _crop(picture, sketch.hidden, bust.face.box, rng.uniform(0.08, 0.16), rng)
     return Scene.of(
         _film(picture, setting, grain=rng), int(setting.integers(45, 100)), sketch.hidden, bust.face
@@ -208,7 +229,8 @@ def _expose(lit: Array, rng: Generator) -> Array:
     """A camera's exposure, colour cast, tone curve and haze."""
     level = np.percentile(lit[60:140:4, 60:132:4], 85) + 1
     exposure = np.exp(rng.normal(-0.5, 0.33) + rng.normal(0, 0.09, 3)) / level
-    exposure *= rng.uniform(0.25, 0.6) if rng.random() < 0.08 else 1  # against a window
+    # Some faces are dim against a window, and some burnt out.
+    exposure *= rng.choice([1, rng.uniform(0.12, 0.6), rng.uniform(1.5, 3)], p=[0.86, 0.09, 0.05])
     picture = cv2.pow(lit * exposure.astype(np.float32), float(np.exp(rng.normal(0, 0.22))))
     grey = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)[..., None]
     saturation = 0 if rng.random() < 0.25 else rng.uniform(0.5, 1.4)
@@ -223,6 +245,15 @@ def _crop(picture: Array, hidden: Array, face: Box, share: float, rng: Generator
     inside = (face.x + left < _COLUMNS) & (face.x + face.width - right > _COLUMNS)
     inside &= (face.y + top < _ROWS) & (face.y + face.height - bottom > _ROWS)
     picture[~inside], hidden[~inside] = rng.uniform(0, 255), 1
+
+
+def _cut_off(picture: Array, hidden: Array, face: Box, rng: Generator) -> None:
+    """End the picture inside the face. Beyond a picture's edge, a warp repeats its last pixels."""
+    side, share = rng.integers(4), rng.uniform(0.05, 0.4)
+    margins = face.y, SIDE - face.x - face.width, SIDE - face.y - face.height, face.x
+    edge = int(np.clip(margins[side] + share * face.width, 0, SIDE - 1))
+    turned = np.rot90(picture, side)
+    turned[:edge], np.rot90(hidden, side)[:edge] = turned[edge], 1
 
 
 def _film(picture: Array, rng: Generator, *, grain: Generator) -> Pixels:

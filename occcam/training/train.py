@@ -1,165 +1,166 @@
 """Training the default model, stage by stage."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 
-import cv2
 import numpy as np
 
 from occcam.core.results import Array, Pixels
-from occcam.faces.alignment import Aligner, apply_delta, delta_between, mean_shape
-from occcam.recognition import features
-from occcam.recognition.extraction import verifier_crop
-from occcam.recognition.matching import Matcher
-from occcam.recognition.model import OUTLINE_AXES, Model, Sight, affine, look
-from occcam.recognition.twodpca import Projection
-from occcam.training import fitting
-from occcam.training.calibrate import Trials
-from occcam.training.corpus import Sample, stage_rooms
-from occcam.training.examples import Examples
-from occcam.training.manifest import Entry
-from occcam.training.progress import Progress
+from occcam.evaluation.manifest import Entry
+from occcam.evaluation.progress import Progress
+from occcam.faces.alignment import Aligner
+from occcam.recognition import verification
+from occcam.recognition.calibration import Calibration
+from occcam.recognition.descriptor import Descriptor
+from occcam.recognition.extraction import FeatureExtractor
+from occcam.recognition.features import ROWS, STRIPS
+from occcam.recognition.frontend import coarse_rows
+from occcam.recognition.matching import CELLS, Matcher, unit_length
+from occcam.recognition.model import Model
+from occcam.recognition.occlusion import OcclusionNet
+from occcam.recognition.verification import Network, Wear
+from occcam.training import corpus, trials
+from occcam.training.calibrate import Pairs, cohort_of
+from occcam.training.corpus import Sample
+from occcam.training.frontend import aligned, fit_frontend
+from occcam.training.matcher import fit_matcher
+from occcam.training.occlusion import fit_occlusion, labelled_rows, with_real_sunglasses
 from occcam.training.recipe import Recipe
-from occcam.training.sitters import FOLDS, Sitter, read_sitters
-from occcam.verifier.sface import Verifier
+from occcam.training.scenes import SIDE
 
-_VERIFIED_EVERY = 5  # staged rooms; the verifier is slow
+_MATCHED_YAW_DEG = 35
+_CODE_VALUES = 256
 
 
 def train(
-    studios: Sequence[Sequence[Entry]],
+    manifests: Sequence[Sequence[Entry]],
     recipe: Recipe,
-    verifier: Verifier | None,
+    network: Network | None,
     progress: Progress,
 ) -> Model:
-    """Each manifest is taken to come from one studio."""
-    sitters = read_sitters(studios, progress)
-    rooms = progress(stage_rooms(sitters, recipe.rooms, recipe.seed), "Staging", recipe.rooms)
-    return Training(sitters, [each for room in rooms for each in room], recipe, progress).run(
-        verifier
-    )
+    casts = corpus.casts(manifests, recipe.rooms)
+    staged = progress(corpus.stage(casts, recipe.seed), "Staging", len(casts))
+    samples = [each for cast in staged for each in cast]
+    corpus.require_people({each.person for each in samples})
+    return Training(samples, recipe, network, progress).run()
 
 
 class Training:
+    """The stages that follow staging. They share the samples and their alignment."""
+
     def __init__(
-        self,
-        sitters: Sequence[Sitter],
-        samples: Sequence[Sample],
-        recipe: Recipe,
-        progress: Progress,
+        self, samples: Sequence[Sample], recipe: Recipe, network: Network | None, progress: Progress
     ) -> None:
-        self._sitters, self._samples, self._recipe, self._progress = (
-            sitters,
+        self._samples, self._recipe, self._network, self._progress = (
             samples,
             recipe,
+            network,
             progress,
         )
-        self._shape = mean_shape(sitter.busts[0].face for sitter in sitters)
-        self._aligner = Aligner(self._shape)
-        self._cameras = [self._aligner.place(sample.face) for sample in samples]
-
-    def run(self, verifier: Verifier | None) -> Model:
-        recipe, count = self._recipe, len(self._samples)
-        some = range(0, count, 8)
-        edges = Projection.fit(self._measure(features.edges, some), recipe.axes)
-        colours = Projection.fit(self._measure(features.colours, some), recipe.colour_axes)
-        refiners = [self._refine(edges) for _ in range(recipe.refinements)]
-
-        rows = self._both_ways("Measuring edges", lambda face: edges(features.edges(face)))
-        looks = look(
-            rows, self._both_ways("Measuring colours", lambda face: colours(features.colours(face)))
-        )
-        hidden = self._hidden_rows()
-        epochs = self._progress(range(recipe.epochs), "Learning occlusion")
-        occlusion = fitting.fit_occlusion(
-            looks, hidden, units=recipe.units, epochs=epochs, seed=recipe.seed
-        )
-        folds = self._progress([None, *range(FOLDS)], "Learning to match")
-        matcher, *held_out = (self._matcher(rows, hidden, without=fold) for fold in folds)
-
-        looks = looks[:count]
-        faces = Examples(
-            self._sitters, self._samples, rows, np.stack([occlusion(each) > 0.5 for each in looks])
-        )
-        room = fitting.fit_room(faces, looks, matcher, values=recipe.room_values)
-        trials = Trials.run(faces, held_out, np.stack([affine(each, room) for each in looks]))
-        return Model(
-            Sight(self._shape, edges, refiners, colours, occlusion),
-            matcher,
-            faces.known(matcher, faces.crowd),
-            room,
-            trials.scale(trials.likeness),
-            [trials.verified(self._embeddings(verifier))] if verifier else [],
+        self._people = np.array([each.person for each in samples])
+        self._frontend, self._cameras = fit_frontend(samples, recipe, progress)
+        self._aligner = Aligner(self._frontend.shape)
+        self._embeddings = np.array(
+            [network(self._crop(i)) for i in progress(range(len(samples)), "Asking the verifier")]
+            if network
+            else []
         )
 
-    def _measure(self, of: Callable[[Pixels], Array], indices: Iterable[int]) -> Array:
-        warp = self._aligner.warp
-        return np.stack(
-            [of(warp(self._samples[i].scene.pixels, self._cameras[i])) for i in indices]
+    def run(self) -> Model:
+        unfitted = np.zeros(0)
+        model = Model(
+            self._frontend, *self._fit_rows(), Calibration(unfitted, unfitted), unfitted, 0, None
         )
+        return self._calibrated(model, self._describe(model))
 
-    def _both_ways(self, label: str, of: Callable[[Pixels], Array]) -> Array:
-        """A mirrored face is one more person. They follow all the unmirrored ones."""
-        every = self._progress(range(len(self._samples)), label)
-        pairs = self._measure(lambda face: np.stack([of(face), of(cv2.flip(face, 1))]), every)
-        return np.concatenate([pairs[:, 0], pairs[:, 1]])
-
-    def _refine(self, edges: Projection) -> Array:
-        """Learn one correction of the cameras, and apply it."""
-        every = self._progress(range(len(self._samples)), "Learning to align")
-        outlines = self._measure(
-            lambda face: edges(features.edges(face))[..., :OUTLINE_AXES].copy(), every
+    def _fit_rows(self) -> tuple[OcclusionNet, Matcher]:
+        samples, recipe, frontend = self._samples, self._recipe, self._frontend
+        faces = self._progress(aligned(frontend, samples, self._cameras), "Measuring", len(samples))
+        rows, colours = map(
+            np.array, zip(*((it.rows, frontend.colour_rows(it)) for it in faces), strict=True)
         )
-        true = [self._aligner.place(sample.scene.face) for sample in self._samples]
-        refiner = fitting.fit_linear(
-            outlines, np.stack(list(map(delta_between, self._cameras, true))), ridge=8000
-        )
-        self._cameras = list(
-            map(apply_delta, self._cameras, (affine(each, refiner) for each in outlines))
-        )
-        return refiner
-
-    def _hidden_rows(self) -> Array:
-        drawn = map(
-            self._aligner.warp, (each.scene.hidden for each in self._samples), self._cameras
-        )
-        size = features.STRIPS, features.ROWS
-        hidden = np.stack(
-            [cv2.resize(each, size, interpolation=cv2.INTER_AREA) > 100 for each in drawn]
-        )
-        depth = (np.arange(features.ROWS) + 0.5) / features.ROWS
-        for rows, sample in zip(hidden, self._samples, strict=True):
-            if sample.band:
-                rows[(sample.band[0] <= depth) & (depth <= sample.band[1])] = True
-        return np.concatenate([hidden, hidden[:, :, ::-1]])
-
-    def _matcher(self, rows: Array, hidden: Array, *, without: int | None) -> Matcher:
-        sitters, samples = self._sitters, self._samples
-        people = np.array(
-            [each.person + side * len(sitters) for side in (0, 1) for each in samples]
-        )
-        studios = np.array([2 * each.studio + side for side in (0, 1) for each in sitters])
-        # A beard does not come and go, so it must not be learned as a way in which people vary.
-        some = np.tile(
-            [sitters[each.person].fold != without and not each.bearded for each in samples], 2
-        )
-        return fitting.fit_matcher(
-            rows[some],
-            hidden[some],
-            people[some],
-            studios,
-            values=self._recipe.values,
-            factors=self._recipe.factors,
-        )
-
-    def _embeddings(self, verifier: Verifier) -> dict[int, Array]:
-        asked = [
-            i
-            for i, each in enumerate(self._samples)
-            if each.plain or each.room % _VERIFIED_EVERY == 0
+        coarse = coarse_rows(rows, colours).reshape(len(samples), ROWS, STRIPS, -1)
+        labels = [
+            labelled_rows(self._aligner, *each) for each in zip(samples, self._cameras, strict=True)
         ]
-        return {
-            i: verifier(
-                verifier_crop(self._aligner, self._samples[i].scene.pixels, self._cameras[i])
+        occluded, trusted = with_real_sunglasses(samples, coarse, np.array(labels))
+        occlusion = fit_occlusion(
+            coarse[trusted],
+            occluded[trusted],
+            units=recipe.units,
+            epochs=self._progress(range(recipe.epochs), "Learning occlusion"),
+            seed=recipe.seed,
+        )
+        # A beard does not come and go, so it must not be learned as a way in which people vary.
+        some = [
+            abs(it.face.pose[0]) < _MATCHED_YAW_DEG and "beard" not in it.worn for it in samples
+        ]
+        matcher = fit_matcher(
+            rows[some],
+            occluded[some],
+            self._identities()[some],
+            values=recipe.values,
+            factors=recipe.factors,
+            pairs=self._progress(range(CELLS // 2), "Learning to match"),
+        )
+        return occlusion, matcher
+
+    def _identities(self) -> Array:
+        """For each sample, its person's mean embedding, or without a verifier a random code.
+
+        The group's mean is taken off: what a studio or an ancestry shares is no likeness.
+        """
+        shots = np.array([each.is_as_shot for each in self._samples])
+        shape = self._people.max() + 1, self._embeddings.shape[1] if self._network else _CODE_VALUES
+        if self._network:
+            np.add.at(
+                people := np.zeros(shape, np.float32), self._people[shots], self._embeddings[shots]
             )
-            for i in self._progress(asked, "Asking the verifier")
-        }
+        else:
+            people = np.random.default_rng(self._recipe.seed).standard_normal(shape, np.float32)
+        identities: Array = unit_length(people)[self._people]
+        groups = np.array([each.group for each in self._samples])
+        for group in set(groups):
+            identities[groups == group] -= identities[groups == group].mean(axis=0)
+        return identities
+
+    def _describe(self, model: Model) -> list[Descriptor]:
+        describe, samples = FeatureExtractor(model).describe, self._samples
+        faces = self._progress(
+            aligned(model.frontend, samples, self._cameras), "Describing", len(samples)
+        )
+        return [
+            describe(face, it.face, (SIDE, SIDE)) for face, it in zip(faces, samples, strict=True)
+        ]
+
+    def _calibrated(self, model: Model, faces: Sequence[Descriptor]) -> Model:
+        samples, seed = self._samples, self._recipe.seed
+        repeated = trials.repeats(samples, self._embeddings) if self._network else {}
+        every = trials.trials(samples, faces, repeated, seed)
+        pairs = Pairs(faces, every)
+        calibration, row_z = pairs.calibrate_rows()
+        model = replace(
+            model,
+            calibration=calibration,
+            # At 1 in 200, 2DPCA alone would hardly ever call anybody a stranger.
+            stranger_below=pairs.stranger_below(row_z, 1 / 50),
+            same_face=pairs.same_face(),
+        )
+        if not self._network:
+            return model
+        enrolled = np.zeros((len(samples), len(Wear), self._embeddings.shape[1]), np.float32)
+        for i in self._progress(
+            np.unique(np.concatenate([it.enrolled for it in every])), "Enrolling"
+        ):
+            enrolled[i] = verification.in_each_wear(
+                self._network, self._crop(i), self._embeddings[i]
+            )
+        cohort = cohort_of(self._embeddings, self._people, seed)
+        return replace(
+            model, verification=pairs.verification(self._embeddings, enrolled, cohort, row_z)
+        )
+
+    def _crop(self, index: int) -> Pixels:
+        return verification.crop(
+            self._aligner, self._samples[index].scene.pixels, self._cameras[index]
+        )

@@ -1,63 +1,100 @@
+"""The scale of scores, the threshold, and the three answers."""
+
+from statistics import NormalDist
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from occcam.recognition.calibration import Scores, chosen, threshold
+from occcam.core.results import Verdict
+from occcam.recognition.calibration import pair_terms, to_score
+from occcam.recognition.decision import decide
+from occcam.recognition.quality import Grade, Quality
+from occcam.training.calibrate import fit_calibration
 
-scores = st.lists(st.floats(-10, 20), min_size=1, max_size=30).map(np.array)
+scores = st.lists(st.floats(0, 20), min_size=1, max_size=30).map(np.array)
 rates = st.floats(1e-6, 0.2)
+CLEAR = Quality(1, 0)
+STRANGER_BELOW = np.array([2, 1, -1, -1])
 
 
-@given(rates, st.integers(1, 10_000))
-def test_the_bar_rises_with_the_gallery_and_with_caution(rate, enrolled):
-    assert (
-        threshold(rate, enrolled + 20) > threshold(rate, enrolled + 1) >= threshold(rate, enrolled)
-    )
-    assert threshold(rate / 2, enrolled) > threshold(rate, enrolled)
+def answer(values, rate=0.01, quality=CLEAR):
+    return decide(np.array(values, float), quality, STRANGER_BELOW, rate, verified=True)
 
 
-@pytest.mark.parametrize(("enrolled", "most"), [(1, 0.001), (2, 0.01), (100, 0.01)])
-def test_strangers_on_the_scale_are_named_within_the_rate(enrolled, most):
-    strangers = -np.log10(np.random.default_rng(0).random((30_000, enrolled)))
-    named = sum(chosen(each, 0.01) is not None for each in strangers)
-    allowed = most * len(strangers)
-    assert 0 < named <= allowed + 2 * allowed**0.5
+def share_named(z):
+    return np.mean([answer(each).entry is not None for each in to_score(z)])
+
+
+@pytest.mark.parametrize("score", [0.1, 1, 3, 6])
+def test_a_score_is_the_log_of_a_tail_probability(score):
+    assert to_score(NormalDist().inv_cdf(1 - 10**-score)) == pytest.approx(score, abs=0.01)
+
+
+def test_calibration_holds_for_each_kind_of_pair():
+    """Strangers score higher, and spread more, where both pictures are poor."""
+    rng = np.random.default_rng(0)
+    poor = rng.integers(0, 2, (100_000, 1))
+    terms = np.hstack([pair_terms(np.array([probe]), poor) for probe in (0, 1)])
+    raw = rng.normal(0.1 + 0.2 * terms[3], 0.08 + 0.04 * terms[3])
+    calibrated = to_score(fit_calibration(raw, terms).standardised(raw, terms))
+    for both_poor in 0, 1:
+        assert np.quantile(calibrated[terms[3] == both_poor], 0.999) == pytest.approx(3, abs=0.25)
 
 
 @given(scores, rates)
-def test_only_the_best_is_named_and_only_above_the_bar(final, rate):
-    entry = chosen(final, rate)
-    assert entry is None or final[entry] == final.max() >= threshold(rate, len(final))
+def test_the_threshold_rises_with_caution(values, rate):
+    assert answer(values, rate / 2).threshold > answer(values, rate).threshold
+
+
+@pytest.mark.parametrize(("enrolled", "most"), [(1, 0.002), (5, 0.005), (20, 0.01), (300, 0.012)])
+def test_hard_strangers_are_named_within_the_rate(enrolled, most):
+    assert 0 < share_named(np.random.default_rng(0).normal(size=(8000, enrolled))) <= most
+
+
+@pytest.mark.parametrize("enrolled", [10, 50])
+def test_a_room_that_flatters_everyone_raises_the_threshold(enrolled):
+    z = np.random.default_rng(0).normal(1, 1, (4000, enrolled))
+    uncorrected = np.mean(to_score(z).max(axis=1) > np.log10(enrolled / 0.01))
+    assert uncorrected > 0.15 and share_named(z) < uncorrected / 9
+
+
+@pytest.mark.parametrize("hard", [3, 25])
+def test_easy_strangers_in_the_gallery_do_not_endanger_the_hard_ones(hard):
+    means = np.where(np.arange(100) < hard, 0, -3)
+    assert share_named(np.random.default_rng(0).normal(means, 1, (6000, 100))) <= 0.012
+
+
+@given(scores, rates)
+def test_only_the_best_is_named_and_only_above_the_threshold(values, rate):
+    decision = answer(values, rate)
+    assert (decision.entry is None) == (decision.verdict != Verdict.NAMED) == bool(decision.reason)
+    assert decision.entry is None or values[decision.entry] == values.max() >= decision.threshold
 
 
 @given(scores, rates, st.integers(0, 30))
-def test_one_far_ahead_is_named_wherever_they_stand(final, rate, place):
-    place = min(place, len(final))
-    assert chosen(np.insert(final, place, 30), rate) == place
+def test_one_far_ahead_is_named_wherever_they_stand(values, rate, place):
+    place = min(place, len(values))
+    assert answer(np.insert(values, place, 30), rate).entry == place
 
 
 @given(scores, rates, st.floats(0, 0.2))
-def test_of_two_about_equally_close_neither_is_named(final, rate, gap):
-    assert chosen(np.append(final, [30, 30 - gap]), rate) is None
+def test_of_two_about_equally_close_neither_is_named(values, rate, gap):
+    assert answer([*values, 30, 30 - gap], rate).verdict == Verdict.UNCLEAR
 
 
-def test_an_empty_gallery_names_nobody():
-    assert chosen(np.empty(0), 0.01) is None
-
-
-def in_one_room(strangers, *, lift, predicted):
-    """The score of a face that stands 5 above the others enrolled."""
-    values = np.append(5.0 + lift, np.full(strangers, lift))
-    return Scores(values, *np.full((2, len(values)), predicted)).levelled()[0]
-
-
-def test_others_enrolled_overrule_a_wrong_prediction_about_their_room():
-    assert in_one_room(0, lift=0, predicted=4) < 1
-    assert in_one_room(40, lift=0, predicted=4) == pytest.approx(5, abs=0.3)
-
-
-@given(st.integers(1, 100), st.floats(0.5, 10))
-def test_a_room_that_flatters_everyone_earns_nothing(strangers, lift):
-    flattered = in_one_room(strangers, lift=lift, predicted=lift)
-    assert flattered < in_one_room(strangers, lift=0, predicted=0) == 5
+@pytest.mark.parametrize(
+    ("grade", "verdicts"),
+    [
+        (Grade.CLEAR, "stranger stranger stranger unclear named"),
+        (Grade.PARTIAL, "stranger stranger unclear unclear named"),
+        (Grade.POOR, "unclear unclear unclear unclear named"),
+        (Grade.USELESS, "unclear unclear unclear unclear unclear"),
+    ],
+)
+def test_the_worse_the_view_the_less_is_said(grade, verdicts):
+    quality = Quality(1, 0, grade, "too dark" if grade else None)
+    decisions = [answer(each, quality=quality) for each in ([], [0.5], [1.5], [2.5], [9])]
+    assert [each.verdict for each in decisions] == verdicts.split()
+    assert decisions[3].reason == (quality.flaw or "not like enough to be sure")

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from occcam.recognition.neighbours import CLEAR, OCCLUDED, UNUSED, RowClassifier
-from occcam.recognition.paper import PaperModel, PaperSettings
-from occcam.recognition.twodpca import Projection, partial_distances, principal_axes
+from occcam.recognition.paper.neighbours import CLEAR, OCCLUDED, UNUSED, RowClassifier
+from occcam.recognition.paper.presets import PaperModel, PaperSettings, partial_distances
+from occcam.recognition.twodpca import TwoDPCA
 
 rngs = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 sizes = st.integers(2, 9)
@@ -53,7 +53,8 @@ def test_axes_are_the_leading_eigenvectors_of_the_image_covariance(rng, samples,
     images = rng.uniform(0, 255, (samples, rows, width))
     covariance = equation_5(list(images))
     largest = np.linalg.svd(covariance, compute_uv=False)[:d]
-    axes, variances = principal_axes(images, d)
+    fitted = TwoDPCA(len(largest)).fit(images)
+    axes, variances = fitted.components_.T, fitted.explained_variance_
     assert variances == pytest.approx(largest, abs=1e-6)
     assert axes.T @ axes == pytest.approx(np.eye(len(largest)), abs=1e-5)
     assert covariance @ axes == pytest.approx(axes * largest, abs=0.05)
@@ -63,19 +64,20 @@ def test_axes_are_the_leading_eigenvectors_of_the_image_covariance(rng, samples,
 def test_no_axes_scatter_the_images_more(rng):
     """Eq. 6 and 7."""
     images = rng.uniform(0, 255, (8, 6, 7)) * rng.uniform(0, 1, 7)
-    best, other = principal_axes(images, 3)[0], np.linalg.qr(rng.normal(size=(7, 3)))[0]
+    best, other = TwoDPCA(3).fit(images).components_.T, np.linalg.qr(rng.normal(size=(7, 3)))[0]
     scatter = np.var(images @ best, axis=0).sum()
     assert scatter == pytest.approx(np.trace(best.T @ equation_5(list(images)) @ best))
     assert scatter >= np.var(images @ other, axis=0).sum()
 
 
-@given(rngs, st.integers(0, 5), st.integers(0, 1))
-def test_an_occluder_spoils_only_its_own_row_of_the_default_features(rng, row, strip):
-    faces = rng.normal(size=(12, 6, 2, 8)).astype(np.float32)
-    project, spoilt = Projection.fit(faces, 4), faces[0].copy()
-    spoilt[row, strip] = rng.normal(size=8)
-    changed = (project(spoilt) != project(faces[0])).any(axis=-1)
-    assert np.argwhere(changed).tolist() == [[row, strip]]
+@given(rngs, st.integers(0, 5))
+def test_features_are_equation_8_and_an_occluder_spoils_only_its_own_row(rng, row):
+    faces = rng.normal(size=(12, 6, 8))
+    fitted, spoilt = TwoDPCA(4).fit(faces), faces[0].copy()
+    spoilt[row] = rng.normal(size=8)
+    before, after = fitted.transform([faces[0], spoilt])
+    assert before == pytest.approx(equation_8(faces[0] - faces.mean(axis=0), fitted.components_))
+    assert np.flatnonzero(~np.isclose(before, after).all(axis=1)).tolist() == [row]
 
 
 @given(rngs, sizes, sizes, sizes)

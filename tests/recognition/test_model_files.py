@@ -21,6 +21,7 @@ class Whole:
     label: str
     count: int
     parts: list[Part]
+    spare: Part | None = None
 
 
 @given(
@@ -31,8 +32,10 @@ class Whole:
 def test_a_model_comes_back_as_it_was_packed(label, count, parts):
     rng = np.random.default_rng(0)
     model = Whole(label, count, [Part(rng.random((n, 2), np.float32), w) for n, w in parts])
+    model.spare = model.parts[0] if parts else None
     back = unpack(io.BytesIO(pack(model)), Part, Whole)
     assert (back.label, back.count) == (label, count)
+    assert (back.spare is None) == (not parts)
     for one, other in zip(back.parts, model.parts, strict=True):
         assert (one.weight, one.values.dtype) == (other.weight, np.float32)
         np.testing.assert_allclose(one.values, other.values, atol=1e-3)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from faces import orl
 
-from occcam.recognition.paper import PaperModel, PaperSettings
+from occcam.recognition.paper.presets import PaperModel, PaperSettings
 
 HEIGHT, WIDTH = 112, 92
 PRESETS = ["paper-rows", "paper-regions", "paper-split"]

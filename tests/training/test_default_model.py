@@ -73,7 +73,7 @@ def test_a_tiny_training_is_repeatable_and_its_model_recognises(home):
     first, second = home / "first.npz", home / "second.npz"
     for model in (first, second):
         done = occcam(
-            "train", manifest, "--set", "rooms=100", "--set", "epochs=1", "--output", model
+            "train", manifest, "--set", "rooms=30", "--set", "epochs=1", "--output", model
         )
         assert "Warning" not in done.stderr
     assert first.read_bytes() == second.read_bytes()

@@ -9,8 +9,8 @@ import numpy as np
 
 from occcam.core.errors import OcccamError
 from occcam.core.results import Array, Pixels
-from occcam.recognition.neighbours import CLEAR, OCCLUDED, UNUSED, RowClassifier
-from occcam.recognition.twodpca import partial_distances, principal_axes
+from occcam.recognition.paper.neighbours import CLEAR, OCCLUDED, UNUSED, RowClassifier
+from occcam.recognition.twodpca import TwoDPCA
 
 Band = tuple[float, float]
 Number = TypeVar("Number", int, float)
@@ -56,9 +56,12 @@ class PaperSettings:
 
 @dataclass(frozen=True)
 class PaperModel:
+    """One of the paper's methods, trained: 2DPCA's axes and a classifier for each block size."""
+
     preset: str
     height: int
     axes: Array
+    """X of Eq. 8: columns x axes."""
     classifiers: list[RowClassifier]
 
     @classmethod
@@ -75,7 +78,7 @@ class PaperModel:
             raise OcccamError(
                 "training needs two uncovered faces; add some, or pass --aligned for tight crops"
             )
-        axes, _ = principal_axes(images[bare], settings.axes)
+        axes = TwoDPCA(min(settings.axes, width)).fit(images[bare]).components_.T
         features = images @ axes
         depth = np.tile((np.arange(height) + 0.5) / height, layout.strips)
         top, bottom = np.array([band or (0, 0) for band in bands]).T
@@ -92,11 +95,13 @@ class PaperModel:
         return cls(preset, height, axes, classifiers)
 
     def features(self, face: Pixels) -> Array:
+        """Eq. 8: the feature matrix, rows x axes."""
         stacked = _stacked(face, LAYOUTS[self.preset].strips, len(self.axes), self.height)
         features: Array = stacked @ self.axes
         return features
 
     def occluded(self, features: Array) -> Array:
+        """Section 3.1: whether each row of a feature matrix is occluded."""
         occluded = np.zeros(len(features), bool)
         blocks = LAYOUTS[self.preset].blocks(self.height)
         for rows, classify in zip(blocks, self.classifiers, strict=True):
@@ -110,6 +115,12 @@ class PaperModel:
             visible[:] = True
         scores: Array = -partial_distances(features, gallery, visible) / visible.sum()
         return scores
+
+
+def partial_distances(probe: Array, gallery: Array, visible: Array) -> Array:
+    """Eq. 11: from a feature matrix to each of a gallery's, summed over the visible rows."""
+    distances: Array = np.linalg.norm(gallery[:, visible] - probe[visible], axis=2).sum(axis=1)
+    return distances
 
 
 def _stacked(face: Pixels, strips: int, strip_width: int, height: int) -> Array:

@@ -6,8 +6,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from occcam.core.errors import OcccamError
-from occcam.training import manifest
-from occcam.training.manifest import Entry, read_manifest
+from occcam.evaluation import manifest
+from occcam.evaluation.manifest import Entry, read_manifest
 
 HEADER = "path,person,condition,covered\n"
 CLEAN = HEADER + "a/1.jpg,Zoë B,enroll,\n/b/2.jpg,007,scarf,0.6-1\n"
@@ -91,3 +91,15 @@ def test_names_come_back_as_they_were_written(tmp_path, people, separator):
         rows = [("path", "person", "condition"), *(("a.jpg", name, "enroll") for name in people)]
         csv.writer(file, delimiter=separator).writerows(rows)
     assert [entry.person for entry in read_manifest(tmp_path / "m.csv")] == people
+
+
+def test_a_person_is_one_person_in_any_letter_case(tmp_path):
+    path = tmp_path / "faces.csv"
+    path.write_text("path,person,condition\na.jpg,Ada,enroll\nb.jpg,ADA,bare\nc.jpg,Bob,bare")
+    assert [entry.person for entry in read_manifest(path)] == ["Ada", "Ada", "Bob"]
+
+
+def test_a_fifth_of_the_people_with_a_group_are_held_out():
+    grouped = [Entry(None, f"p{number}", "enroll", group="g") for number in range(2000)]
+    assert 350 < sum(map(manifest.held_out, grouped)) < 450
+    assert not any(manifest.held_out(entry._replace(group="")) for entry in grouped)

@@ -13,6 +13,8 @@ _LEAST_SPACING = 1.0  # one grey level, so that a repeated picture divides by no
 
 @dataclass(frozen=True)
 class RowClassifier:
+    """A row is occluded if most of its k neighbours are, or if Eq. 9 makes it an outlier."""
+
     examples: Array
     """Positions x pictures x features. A row meets only the examples at its own position."""
     labels: Array

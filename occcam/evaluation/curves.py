@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from occcam.core.errors import OcccamError
 from occcam.core.files import private_file
-from occcam.training.evaluate import Outcome
+from occcam.evaluation.evaluate import Outcome
 
 
 def draw_curves(outcomes: Sequence[Outcome], path: Path) -> None:
