@@ -55,6 +55,10 @@ class PresenceConfig:
     warning_s: float = 5.0
     intruder_s: float = 1.5
     """From somebody else being known to have the seat until the lock."""
+    vacated_s: float = 0.5
+    """Whoever comes to a desk that has been empty for so long is a newcomer."""
+    newcomer_s: float = 2.2
+    """The countdown is cut short for a newcomer who has faced the camera unnamed for so long."""
     naming_s: float = 1.0
     """The lock waits so much longer for an unclear face, which may be the owner's."""
     at_desk_width_share: float = 0.55

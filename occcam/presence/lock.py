@@ -14,6 +14,7 @@ from occcam.core.records import IN_USE, WATCHING
 from occcam.core.results import Box, Subject, Verdict
 from occcam.presence.clock import Clock
 from occcam.presence.config import CONFIG
+from occcam.presence.covering import faces_camera
 from occcam.presence.seat import Seat
 from occcam.presence.trust import Trust
 
@@ -68,6 +69,7 @@ class Lock:
         self._reason = Reason.ABSENT
         self._warned = self._away = False
         self._frame_at = 0.0
+        self._empty_s = self._facing_s = 0.0  # of the desk, and of a newcomer, in this countdown
         self._seen_at = self._input_at = -math.inf
         self._input_void_at = clock.elapsed  # input until then was not the user's, or is spent
         self._finding_until = 0.0  # in watched seconds: the user may be there, but not yet found
@@ -198,18 +200,29 @@ class Lock:
 
     def _judge(self, at_desk: list[Subject]) -> None:
         """Say why there is no user, and cut the countdown short for an intruder."""
+        clock = self._clock
         if self._reason is Reason.STRANGER or not self._armed:
             return
-        self._reason = Reason.UNRECOGNISED if at_desk else Reason.ABSENT
-        if at_desk:
-            self._input_void_at = self._clock.elapsed
-        if any(s.verdict is not Verdict.UNCLEAR and self._seat.taken_by(s) for s in at_desk):
+        if not at_desk:
+            self._reason, self._facing_s = Reason.ABSENT, 0
+            self._empty_s += clock.step if clock.watched >= self._finding_until else 0
+            return
+
+        self._reason, self._input_void_at = Reason.UNRECOGNISED, clock.elapsed
+        seated = [subject for subject in at_desk if self._seat.taken_by(subject)]
+        if any(subject.verdict is not Verdict.UNCLEAR for subject in seated):
             self._reason = Reason.STRANGER
-            self._due = min(self._due, self._clock.elapsed + CONFIG.intruder_s)
+            self._due = min(self._due, clock.elapsed + CONFIG.intruder_s)
+        elif self._empty_s >= CONFIG.vacated_s:
+            # A masked stranger or a lookalike stays unclear, but the owner would be named by now.
+            self._facing_s += clock.step * any(s.face and faces_camera(s.face) for s in seated)
+            if self._facing_s >= CONFIG.newcomer_s:
+                self._due = min(self._due, clock.elapsed + CONFIG.naming_s)
 
     def _restart_countdown(self) -> None:
         self._due = self._clock.elapsed + self._away_after
         self._reason, self._warned = Reason.ABSENT, False
+        self._empty_s = self._facing_s = 0
 
     def _count_down(self) -> list[Notice]:
         left = self._due - self._clock.elapsed

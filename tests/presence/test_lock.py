@@ -70,6 +70,18 @@ def test_an_unclear_person_never_holds_the_screen_open(room, typing):
     assert (room.when("away"), room.reasons) == (near(31), ["unrecognised"])
 
 
+def test_a_newcomer_who_faces_the_camera_unnamed_is_locked_out_within_seconds(room):
+    room.show(2).show(5, unclear(2, yaw=60)).show(60, unclear(2, covered=("mouth",)), typing=True)
+    assert room.when("away-soon") + room.when("away") == near(19.2, 21.2)
+    assert room.reasons == ["unrecognised"]
+
+
+def test_an_owner_who_is_slow_to_be_named_is_not_locked_out(room):
+    room.show(2).show(4, unclear(2)).show(5, ada(2)).show(15, unclear(3)).show(5, ada(3))
+    room.blind(100, "camera-busy").show(1).show(15, unclear(4)).show(5, ada(4))
+    assert room.when("away") == []
+
+
 def test_input_holds_off_the_lock_of_an_empty_looking_desk(room):
     assert room.show(100, typing=True).show(30).when("away") == near(130)
 
