@@ -9,7 +9,7 @@ from costs import OCCCAM, cost, new_home
 from occcam import Recognizer
 from occcam.capture.clips import Clip
 from occcam.core.results import Frame
-from occcam.training.manifest import read_manifest
+from occcam.evaluation.manifest import read_manifest
 
 SFACE = "models/face_recognition_sface_2021dec_int8bq.onnx"
 TURNING = "video/head-pose-face-detection-female.gif"

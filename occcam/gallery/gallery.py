@@ -20,9 +20,6 @@ from occcam.gallery.storage import Storage
 from occcam.recognition.model import Model, built_in
 from occcam.recognition.scoring import Network, Scorer
 
-_DOUBLE_RATE = 0.1
-"""Of `error_rate`: refusing two people as one is a nuisance, so it must be rarer than a name."""
-
 logger = logging.getLogger(__name__)
 
 
@@ -134,7 +131,7 @@ class Gallery:
         frame, aligned = Frame(portrait, 0), extractor.align(portrait, face)
         descriptor = extractor.describe(aligned, face, frame.size_wh)
         scores = snapshot.scores(descriptor, snapshot.embedding(frame, aligned.camera))
-        threshold = snapshot.decide(scores, descriptor.quality, 1 / _DOUBLE_RATE).threshold
+        threshold = snapshot.decide(scores, descriptor.quality).threshold
         closest = np.argsort(-scores)[: np.count_nonzero(scores >= threshold)]
         return [snapshot.people[entry].name for entry in closest]
 

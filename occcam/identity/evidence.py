@@ -49,13 +49,15 @@ class ScoreFilter:
         self._looks.clear()
 
     def add(self, scores: Array) -> Array:
-        """Take a look's score for each person, and give the scores on which a name may rest."""
+        """Take a look's score for each person, and lower the best to what a name may rest on."""
         self._looks.append(scores)
-        alone = scores - self._margin
-        if len(self._looks) == 1:
-            return alone
-        steady: Array = np.minimum(np.mean(self._looks, axis=0), scores)
-        return steady if steady.max(initial=0) > alone.max(initial=0) else alone
+        if not len(scores):
+            return scores
+        best, steady = scores.argmax(), np.minimum(np.mean(self._looks, axis=0), scores)
+        sure_alone = scores[best] - self._margin
+        filtered: Array = scores.copy()
+        filtered[best] = max(sure_alone, steady[best]) if len(self._looks) > 1 else sure_alone
+        return filtered
 
 
 class SessionTemplate:

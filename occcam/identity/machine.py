@@ -41,8 +41,8 @@ class Identity:
         self.closest: Person | None = None
         self.score, self.threshold = 0.0, 0.0
         self._reason: str | None = None
-        self._embedding: Array | None = None
-        """The verifier's, from the last look."""
+        self._embeddings: dict[tuple[str, ...], Array | None] = {}
+        """The verifier's from the last look, by what was then covered."""
         self._begin()
 
     @property
@@ -67,7 +67,7 @@ class Identity:
 
     def follow(self, gallery: Snapshot) -> None:
         """Take up a changed gallery. A name ends if its person or their picture has gone."""
-        self._gallery, self._embedding = gallery, None
+        self._gallery, self._embeddings = gallery, {}
         self._restart_evidence()
         self.closest = self.person and gallery.current(self.person)
         if self.person and not self.closest:
@@ -79,9 +79,10 @@ class Identity:
         now, quality = face.frame.time, face.descriptor.quality
         if self._track.broken_at > self._schedule.changed_at:
             self._restart_evidence()
+        embedding = self._embeddings.get(face.descriptor.covered)
         if self.closest:
-            self.score = self._gallery.score(face.descriptor, self._embedding, self.closest)
-        alone = self._embedding is None and self.score >= self._config.keep_score
+            self.score = self._gallery.score(face.descriptor, embedding, self.closest)
+        alone = embedding is None and self.score >= self._config.keep_score
         supported = alone or self._session.is_like(face.descriptor)
         carried = self.state is State.NAMED and supported and not self._is_broken
         if self._schedule.is_due(now, quality, settled=carried, urgent=self._is_urgent):
@@ -122,8 +123,9 @@ class Identity:
                 self.state = State.DOUBTED
 
     def _look(self, face: FaceTracker) -> Array:
-        self._embedding = self._gallery.embedding(face.frame, face.aligned.camera)
-        scores = self._gallery.scores(face.descriptor, self._embedding)
+        embedding = self._gallery.embedding(face.frame, face.aligned.camera)
+        self._embeddings = {face.descriptor.covered: embedding}
+        scores = self._gallery.scores(face.descriptor, embedding)
         if len(scores):
             entry = self._gallery.entry(self.person) if self.person else int(scores.argmax())
             self.closest, self.score = self._gallery.people[entry], float(scores[entry])
