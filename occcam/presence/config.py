@@ -63,8 +63,10 @@ class PresenceConfig:
     """The lock waits so much longer for an unclear face, which may be the owner's."""
     at_desk_width_share: float = 0.55
     """A head is at the desk if it has this share of the width that the user's usually has."""
+    within_reach_frame_share: float = 0.2
+    """Or this share of the frame's short side, which at a webcam is about a metre away."""
     seat_memory_s: float = 30.0
-    """The time constant of that usual box."""
+    """The time constant of the user's usual box."""
     shutter_s: float = 0.5
     """A closing shutter hides the user for this long before the picture is dark."""
     recent_input_s: float = 3.0

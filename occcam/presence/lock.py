@@ -79,12 +79,14 @@ class Lock:
         """Whether the countdown runs although somebody is at the desk."""
         return self._reason is not Reason.ABSENT
 
-    def observe(self, subjects: Sequence[Subject], owner: Subject | None) -> list[Notice]:
+    def observe(
+        self, subjects: Sequence[Subject], owner: Subject | None, size_wh: tuple[int, int]
+    ) -> list[Notice]:
         """Take in one frame, with the owner if they are in it."""
         if self._sight is not _Sight.SEEING:
             self._resume()
         self._frame_at = self._clock.elapsed
-        at_desk = self._seat.at_desk(subjects)
+        at_desk = self._seat.at_desk(subjects, size_wh)
         if self.screen_locked:
             self._trust.offer(presumed=True)  # locking again could race with their password
         user = self._trust.user(subjects, owner, at_desk[0] if at_desk else None)

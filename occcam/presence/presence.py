@@ -91,8 +91,10 @@ class Presence:
         named = (p for p in people if self._owner_key and names.key(p.name) == self._owner_key)
         self._owner, self._owner_visit, self.checkpoint = next(named, None), None, None
 
-    def observe(self, time: float, subjects: Sequence[Subject]) -> Update:
-        """Take in one analysed frame."""
+    def observe(
+        self, time: float, subjects: Sequence[Subject], size_wh: tuple[int, int] = (640, 480)
+    ) -> Update:
+        """Take in one analysed frame, of this size."""
         gap = time - self._clock.time > CONFIG.longest_step_s
         self._advance(time, WATCHING)
         if not self._people:
@@ -108,7 +110,7 @@ class Presence:
             self._owner_visit = next(visits, self._owner_visit)
             if gap:
                 self._announce(self._lock.blind(LOST))
-            self._announce(self._lock.observe(subjects, owner))
+            self._announce(self._lock.observe(subjects, owner, size_wh))
         return self._update()
 
     def blind(self, time: float, state: str) -> Update:

@@ -26,9 +26,10 @@ class Seat:
         self._mean = [old + weight * (new - old) for old, new in pairs]
         self._companions = {subject.track for subject in subjects}
 
-    def at_desk(self, subjects: Sequence[Subject]) -> list[Subject]:
-        """Those who are about as close as the user sits, the closest first."""
+    def at_desk(self, subjects: Sequence[Subject], size_wh: tuple[int, int]) -> list[Subject]:
+        """Those who are about as close as the user sits or within reach, the closest first."""
         least = CONFIG.at_desk_width_share * self._mean[2] if self._mean else 0
+        least = min(least, CONFIG.within_reach_frame_share * min(size_wh))
         near = (subject for subject in subjects if subject.box.width >= least)
         return sorted(near, key=lambda subject: -subject.box.width)
 

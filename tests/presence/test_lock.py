@@ -5,6 +5,7 @@ import json
 import pytest
 from presence.room import BEHIND, BESIDE, BOB, Room, ada, bob, faceless, near, stranger, unclear
 
+from occcam.core.results import Box
 from occcam.presence import IN_USE, Presence
 
 BLIND = ["camera-dark", "camera-lost", "camera-busy", "paused", "asleep", "seat-taken"]
@@ -56,6 +57,11 @@ def test_an_intruder_cannot_call_the_lock_off_by_hiding(room):
 def test_a_stranger_far_behind_does_not_take_the_seat(room):
     room.show(60, stranger(2, box=BEHIND))
     assert (room.when("away"), room.reasons) == (near(30), ["absent"])
+
+
+def test_a_stranger_need_not_sit_as_close_as_the_owner_does():
+    room = Room(owner="Ada").show(10, ada(box=Box(150, 100, 320, 320))).show(5, stranger(2))
+    assert room.when("away") == near(11.5)
 
 
 def test_a_neighbour_takes_the_seat_only_by_moving_into_it(room):
