@@ -45,6 +45,8 @@ def title_of(face: Face) -> str:
 
 def score_of(face: Face) -> str:
     """The score against the threshold for a name, such as `6.1 ≥ 3.2`."""
+    if not face.threshold:  # it has not been matched yet
+        return "…"
     score, threshold = round(face.score, 1), round(face.threshold, 1)
     return f"{score:z.1f} {'≥' if score >= threshold else '<'} {threshold:.1f}"
 

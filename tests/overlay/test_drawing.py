@@ -84,6 +84,7 @@ def test_the_reason_and_the_threshold_show_on_the_picture_and_in_the_panel(chang
     assert (one != other)[:, :640].any()
     assert (one != other)[:, 640:].any()
     assert [score_of(face), score_of(replace(face, score=6.14))] == ["1.0 < 3.0", "6.1 ≥ 3.0"]
+    assert "≥" not in score_of(replace(face, score=0, threshold=0))
 
 
 def test_marks_follow_a_frame_that_is_enlarged():
