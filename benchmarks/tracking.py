@@ -33,7 +33,7 @@ RULES = {
     "routine mesh": ("face", {"mesh_interval_s": NEVER}),
     "rarer mesh while recognised": ("face", {"recognised_factor": 1}),
     "keyframes by occlusion": ("face", {"occlusion_step": NEVER}),
-    "confirming the mesh": ("face", {"confirm_s": NEVER, "unconfirmed_s": NEVER}),
+    "confirming the mesh": ("face", {"unconfirmed_s": NEVER}),
     "restless places": ("detection", {"restless_s": 0}),
     "dismissing false detections": ("detection", {"dismissal_s": 0}),
     "following the body": ("body", {"head_fraction": NEVER}),

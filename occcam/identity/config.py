@@ -18,9 +18,8 @@ class IdentityConfig:
     fresh_try_s: float = 4.0
     """A stranger who stays has, in effect, one more try at a name after so long."""
     max_tries: float = 8
-    keep_score: float = 3.0
-    """The score that keeps a name, less `support_score` for each other sign that it is right."""
     support_score: float = 1.0
+    """Keeping a name takes so much less for an unbroken track, and again if 2DPCA agrees."""
     contradiction_s: float = 1.2
     """For which every look must say "somebody else" to end a name."""
     stranger_s: float = 0.5

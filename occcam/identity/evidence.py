@@ -29,6 +29,7 @@ class LookSchedule:
         waited_s = now - self._looked_at
         longest_s = self._config.urgent_s if urgent else self._config.routine_s
         if settled:
+            self.changed_at = now
             return waited_s >= longest_s
         backoff_s = max((self._looked_at - self.changed_at) / 2, self._config.first_wait_s)
         better = _view(quality) > self._view + self._config.better_view

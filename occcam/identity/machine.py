@@ -33,7 +33,9 @@ class Identity:
     _contradicted_at: float
     """When the looks began to say "somebody else", if they all have since."""
     _same_at: float
-    """When it was last known whose face this is."""
+    """When a look last gave or confirmed the name."""
+    _passed_over_at: float
+    """When a look last saw the unnamed face well, and named nobody."""
 
     def __init__(self, track: Track, gallery: Snapshot, config: IdentityConfig) -> None:
         self._track, self._gallery, self._config = track, gallery, config
@@ -82,7 +84,7 @@ class Identity:
         embedding = self._embeddings.get(face.descriptor.covered)
         if self.closest:
             self.score = self._gallery.score(face.descriptor, embedding, self.closest)
-        alone = embedding is None and self.score >= self._config.keep_score
+        alone = embedding is None and self.score >= self.threshold
         supported = alone or self._session.is_like(face.descriptor)
         carried = self.state is State.NAMED and supported and not self._is_broken
         if self._schedule.is_due(now, quality, settled=carried, urgent=self._is_urgent):
@@ -97,13 +99,15 @@ class Identity:
         tries = min(1 + (now - self._began_at) / config.fresh_try_s, config.max_tries)
         this_look = self._gallery.decide(scores, quality)
         all_looks = self._gallery.decide(self._filter.add(scores), quality, tries)
-        self.threshold, self._reason = all_looks.threshold, this_look.reason
-        was_other = self.state is State.STRANGER or self._contradicted_at < math.inf
+        self.threshold = (this_look if self.person else all_looks).threshold
+        self._reason = this_look.reason
+        if not self.person and this_look.entry is None and self._is_plain(face):
+            self._passed_over_at = now
 
         if self.person and self._confirms(scores, this_look, supported=supported):
             self._name(self.person, face)
         elif all_looks.entry is not None:
-            if self.person or (was_other and self._is_broken):
+            if self.person or self._began_at < self._passed_over_at < self._track.broken_at:
                 self._begin_new_track()
             self.score = float(scores[all_looks.entry])
             self._name(self._gallery.people[all_looks.entry], face)
@@ -115,8 +119,8 @@ class Identity:
                 if self.person:
                     self._begin_new_track()
                 if this_look.verdict is Verdict.STRANGER:
-                    self.state, self._same_at = State.STRANGER, now
-                    self._contradicted_at = math.inf
+                    self.state, self._contradicted_at = State.STRANGER, math.inf
+                    self._passed_over_at = now
         else:
             self._contradicted_at = math.inf
             if self.person and (self._is_broken or self._is_plain(face)):
@@ -138,7 +142,7 @@ class Identity:
         unbroken = not self._is_broken
         if supported and unbroken and not self._gallery.is_verified:
             return True
-        needed = self._config.keep_score - self._config.support_score * (supported + unbroken)
+        needed = self.threshold - self._config.support_score * (supported + unbroken)
         return look.verdict is Verdict.UNCLEAR and self.score >= max(needed, scores.max() - 1)
 
     def _contradicts(self, face: FaceTracker, look: Decision) -> bool:
@@ -170,12 +174,12 @@ class Identity:
     def _name(self, person: Person, face: FaceTracker) -> None:
         self.state, self.person, self.closest = State.NAMED, person, person
         self._same_at, self._contradicted_at = face.frame.time, math.inf
-        if self.score >= self._config.keep_score:
+        if self.score >= self.threshold:
             self._session.add(face.descriptor)
 
     def _begin(self) -> None:
         self.state, self.person, self._contradicted_at = State.UNDECIDED, None, math.inf
-        self._began_at = self._same_at = self._track.seen_at
+        self._began_at = self._same_at = self._passed_over_at = self._track.seen_at
         self._session = SessionTemplate(self._gallery.scorer.model.same_face)
 
     def _begin_new_track(self) -> None:

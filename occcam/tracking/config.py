@@ -36,10 +36,9 @@ class FaceConfig:
     """Times as long while the face is recognised, which shows that it is well aligned."""
     occlusion_step: float = 0.2
     """The change in the visible fraction that counts as an occluder coming or going."""
-    confirm_s: float = 1.0
-    """The mesh will cling to a chair or a sleeve, so the detectors confirm it this often."""
     unconfirmed_s: float = 2.0
-    """A face that nothing has confirmed for so long is lost."""
+    """The mesh will cling to a chair or a sleeve, so a face is lost if for so long neither the
+    detectors nor recognition have confirmed it."""
     recent_s: float = 0.3
     """The time constant of the recent appearance, against which a jump is noticed."""
 

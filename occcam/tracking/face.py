@@ -4,7 +4,7 @@ import math
 from enum import Enum, auto
 
 from occcam.core.results import Frame
-from occcam.faces.finder import GONE, SURE, Finder
+from occcam.faces.finder import GONE, Finder
 from occcam.faces.landmarks import Landmarks
 from occcam.faces.lucas_kanade import LucasKanadeAligner
 from occcam.recognition.descriptor import Descriptor
@@ -124,8 +124,8 @@ class FaceTracker:
             face = self._finder.refit(frame.pixels, face)
         if face.presence <= GONE:
             return None
-        due = frame.time > self._confirmed_at + self._config.confirm_s
-        if face.presence >= SURE or (due and self._finder.is_face(frame.pixels, face)):
+        recognised = self.feedback is Feedback.RECOGNISED and not self.jumped
+        if recognised or self._finder.is_face(frame.pixels, face):
             self._confirmed_at = frame.time
         self._meshed_at = frame.time
         return face if frame.time <= self._confirmed_at + self._config.unconfirmed_s else None
