@@ -12,6 +12,8 @@ from occcam.tracking.face import FaceTracker
 from occcam.tracking.track import Track
 from occcam.tracking.tracker import Tracker
 
+_STILL = {True: "it does not move, so it may be a picture", False: "not seen for long enough"}
+
 
 class VideoAnalyzer:
     """Analyses the frames of one video, in order. `Recognizer.video` makes one."""
@@ -83,6 +85,6 @@ class VideoAnalyzer:
             aligned=face.aligned.pixels,
             grid=self._gallery.scorer.extractor.aligner.grid(face.aligned.camera),
             verdict=identity.verdict if identity else verdict,
-            reason=identity.reason if identity else "it has not moved, so it may be a picture",
+            reason=identity.reason if identity else _STILL[track.is_scenery],
             threshold=identity.threshold if identity else 0.0,
         )

@@ -13,11 +13,12 @@ class IdentityConfig:
     """And the longest while they are about to settle something."""
     better_view: float = 0.2
     """A view that is so much better than the last look's, from 0 to 1, gets a look at once."""
-    single_look_margin: float = 1.0
+    single_look_margin: float = 0.7
     """By which one look must pass the threshold to give a name alone."""
+    tries: tuple[float, float] = (5, 16)
+    """A stranger in a video has, in effect, so many tries at a name, at first and at most."""
     fresh_try_s: float = 4.0
-    """A stranger who stays has, in effect, one more try at a name after so long."""
-    max_tries: float = 8
+    """They get one more after so long."""
     support_score: float = 1.0
     """Keeping a name takes so much less for an unbroken track, and again if 2DPCA agrees."""
     contradiction_s: float = 1.2

@@ -73,8 +73,12 @@ class SessionTemplate:
         mean = face.template if self._mean is None else self._mean
         self._mean, self._covered = mean + (face.template - mean) / 4, set(face.covered)
 
-    def is_like(self, face: Descriptor) -> bool:
-        return self._mean is not None and face.similarity(self._mean[None])[0] >= self._same_face
+    def support(self, face: Descriptor) -> int:
+        """0 if the face is unlike those frames, 1 if it is like them, and 2 if very like."""
+        if self._mean is None:
+            return 0
+        similarity = face.similarity(self._mean[None])[0]
+        return int(similarity >= self._same_face) + int(similarity >= (1 + self._same_face) / 2)
 
     def shows_no_more_than(self, face: Descriptor) -> bool:
         """Whether all that is covered on this face was covered at the last sure look too."""

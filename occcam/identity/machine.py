@@ -85,18 +85,18 @@ class Identity:
         if self.closest:
             self.score = self._gallery.score(face.descriptor, embedding, self.closest)
         alone = embedding is None and self.score >= self.threshold
-        supported = alone or self._session.is_like(face.descriptor)
-        carried = self.state is State.NAMED and supported and not self._is_broken
+        support = max(self._session.support(face.descriptor), int(alone))
+        carried = self.state is State.NAMED and support > 0 and not self._is_broken
         if self._schedule.is_due(now, quality, settled=carried, urgent=self._is_urgent):
             self._schedule.looked(now, quality)
-            self._transition(face, self._look(face), supported=supported)
+            self._transition(face, self._look(face), support)
         if self.state is State.NAMED:
-            return Feedback.RECOGNISED if supported else Feedback.NONE
+            return Feedback.RECOGNISED if support else Feedback.NONE
         return Feedback.REALIGN if self._contradicted_at < math.inf else Feedback.NONE
 
-    def _transition(self, face: FaceTracker, scores: Array, *, supported: bool) -> None:
+    def _transition(self, face: FaceTracker, scores: Array, support: int) -> None:
         now, config, quality = face.frame.time, self._config, face.descriptor.quality
-        tries = min(1 + (now - self._began_at) / config.fresh_try_s, config.max_tries)
+        tries = min(config.tries[0] + (now - self._began_at) / config.fresh_try_s, config.tries[1])
         this_look = self._gallery.decide(scores, quality)
         all_looks = self._gallery.decide(self._filter.add(scores), quality, tries)
         self.threshold = (this_look if self.person else all_looks).threshold
@@ -104,7 +104,7 @@ class Identity:
         if not self.person and this_look.entry is None and self._is_plain(face):
             self._passed_over_at = now
 
-        if self.person and self._confirms(scores, this_look, supported=supported):
+        if self.person and self._confirms(scores, this_look, support):
             self._name(self.person, face)
         elif all_looks.entry is not None:
             if self.person or self._began_at < self._passed_over_at < self._track.broken_at:
@@ -135,14 +135,14 @@ class Identity:
             self.closest, self.score = self._gallery.people[entry], float(scores[entry])
         return scores
 
-    def _confirms(self, scores: Array, look: Decision, *, supported: bool) -> bool:
+    def _confirms(self, scores: Array, look: Decision, support: int) -> bool:
         """Keeping a name takes less than earning it, but never overrules the verifier."""
         if look.verdict is Verdict.NAMED:
             return bool(self.score == scores.max())
-        unbroken = not self._is_broken
-        if supported and unbroken and not self._gallery.is_verified:
-            return True
-        needed = self.threshold - self._config.support_score * (supported + unbroken)
+        signs = min(support + (not self._is_broken), 2)
+        if not self._gallery.is_verified:  # the score and the support are then much one thing
+            return signs == 2
+        needed = self.threshold - self._config.support_score * signs
         return look.verdict is Verdict.UNCLEAR and self.score >= max(needed, scores.max() - 1)
 
     def _contradicts(self, face: FaceTracker, look: Decision) -> bool:
