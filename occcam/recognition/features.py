@@ -14,7 +14,7 @@ HOG_SHAPE = ROWS, _COLUMNS, _DIRECTIONS
 
 _LOG = np.log(np.arange(256, dtype=np.float32) + 6)
 _BLUR = cv2.getGaussianKernel(3 * _STEP, 2.0, cv2.CV_32F).ravel()
-_OPPONENTS = np.array([[1 / 3, -1, -2], [1 / 3, -1, 2], [1 / 3, 2, 0]], np.float32)
+_OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [-1, -1, 2], [-2, 2, 0]], np.float32)
 
 
 def gradient_histograms(aligned: Pixels) -> Array:
@@ -52,7 +52,7 @@ def colour_rows(aligned: Pixels) -> Array:
     They are laid out as `gradient_rows` are.
     """
     small = cv2.LUT(cv2.resize(cv2.resize(aligned, None, fx=0.5, fy=0.5), (_COLUMNS, ROWS)), _LOG)
-    relative: Array = (small - np.array(cv2.mean(small[2:22, 5:19])[:3], np.float32)) @ _OPPONENTS
+    relative = cv2.transform(cv2.subtract(small, cv2.mean(small[2:22, 5:19])), _OPPONENTS)  # type: ignore[call-overload]
     rows: Array = relative.take(_COLOUR_ORDER)
     return rows
 

@@ -70,7 +70,9 @@ class Matcher:
         With the visible cells as c = N f + noise, the factors f = (I + N'N)^-1 N'c are estimated
         as in factor analysis, and N f is taken out of every cell.
         """
-        cells = (in_cells(rows).reshape(CELLS // 2, 2, -1) @ self.lda).reshape(CELLS, -1)
+        # One vector at a time: for two, a matrix product costs three times as much to set up.
+        twins = in_cells(rows).reshape(CELLS // 2, 2, 1, -1)
+        cells = (twins @ self.lda[:, None]).reshape(CELLS, -1)
         cells -= self.mean
         count = self.nuisance.shape[2]
         loadings = self.nuisance.reshape(-1, count)

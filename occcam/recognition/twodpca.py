@@ -1,5 +1,6 @@
 """Two-dimensional PCA (Yang et al. 2004), as in section 2 of Kim, Lee and Lee (2006)."""
 
+from functools import cached_property
 from numbers import Integral
 from typing import Any, Self
 
@@ -46,6 +47,7 @@ class TwoDPCA:
             )
         if len(images) < 2:
             raise ValueError("2DPCA needs at least two images to fit")
+        vars(self).pop("_axes", None)
         self.mean_ = images.mean(axis=0)
         rows = (images - self.mean_).reshape(-1, width)
         variances, axes = np.linalg.eigh((rows.T @ rows).astype(np.float64) / len(images))
@@ -59,10 +61,8 @@ class TwoDPCA:
 
     def transform(self, X: Any) -> Array:
         """The feature matrix (A - mean) X of each image A (Eq. 8, centred)."""
-        scales = self._scales()
-        images = _as_stack(X, self.mean_.shape)
-        rows = (images - self.mean_).reshape(-1, images.shape[2]) @ (self.components_.T / scales)
-        features: Array = rows.reshape(*images.shape[:2], len(scales))
+        axes = self._axes
+        features: Array = (_as_stack(X, self.mean_.shape) - self.mean_) @ axes
         return features
 
     def fit_transform(self, X: Any, y: Any = None) -> Array:
@@ -82,6 +82,7 @@ class TwoDPCA:
         if unknown := params.keys() - self.get_params().keys():
             raise ValueError(f"TwoDPCA has no parameter {unknown.pop()!r}")
         vars(self).update(params)
+        vars(self).pop("_axes", None)
         return self
 
     def __repr__(self) -> str:
@@ -98,6 +99,12 @@ class TwoDPCA:
             transformer_tags=TransformerTags(preserves_dtype=["float64", "float32"]),
             input_tags=InputTags(two_d_array=False, three_d_array=True),
         )
+
+    @cached_property
+    def _axes(self) -> Array:
+        """Width x n_components, with the whitening folded in."""
+        scales = self._scales()
+        return np.ascontiguousarray(self.components_.T / scales)
 
     def _scales(self) -> Array:
         if not hasattr(self, "components_"):

@@ -7,29 +7,38 @@ from hypothesis import strategies as st
 from pipeline.acting import filmed, seated, sitter, turned
 from support import scene
 
+from occcam.core.results import Frame
 from occcam.faces.alignment import apply_delta, delta_between, displacement_px, moved_with
 from occcam.faces.finder import Finder
+from occcam.faces.lucas_kanade import LucasKanadeAligner
 from occcam.recognition.extraction import FeatureExtractor
+from occcam.recognition.features import HOG_SHAPE
 from occcam.recognition.model import built_in
 
 NAMES = st.sampled_from(["Grace", "Eileen", "Al"])
 
 
 @cache
-def reader():
+def extractor():
     return FeatureExtractor(built_in()[0])
+
+
+@cache
+def aligner():
+    return LucasKanadeAligner(extractor().aligner, *HOG_SHAPE)
 
 
 @cache
 def anchor(name, wearing=None):
     pixels = seated(sitter(name, wearing))
     (face,) = Finder().find(pixels)
-    return face, reader().place(pixels, face)
+    return face, extractor().align(pixels, face)
 
 
 def follow(start, pixels, camera, steps=3):
     for _ in range(steps):
-        step = reader().follower.step(start.edges, reader().view(pixels, camera).edges, camera)
+        now = extractor().resample(Frame(pixels, 0), camera)
+        step = aligner().step(start.hog, now.hog, camera)
         camera = apply_delta(camera, step.delta)
     return camera, step.alike
 
@@ -71,7 +80,7 @@ def test_an_occluder_does_not_drag_the_alignment(name, wearing, seed):
 def test_a_turn_is_followed_and_measured(name, side):
     pixels = seated(turned(name, 0))
     (face,) = Finder().find(pixels)
-    start = reader().place(pixels, face)
+    start = extractor().align(pixels, face)
     camera = start.camera
     for yaw in (5, 10, 15, 20):
         camera, _ = follow(start, filmed(seated(turned(name, side * yaw))), camera)

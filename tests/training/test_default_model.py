@@ -1,5 +1,7 @@
 """`evaluate` and `train` with the default model, which finds and aligns faces itself."""
 
+import csv
+
 import pytest
 from faces import orl
 from pipeline.acting import filmed, seated, sitter
@@ -58,6 +60,21 @@ def test_a_person_whose_gallery_picture_has_no_face_is_missed(home):
 def test_what_cannot_be_measured_gets_one_line(home, conditions, options, hint):
     manifest = write_manifest(home / "faces.csv", [(sitter("Al"), "Al", it) for it in conditions])
     assert hint in refusal("evaluate", manifest, *options)
+
+
+def test_each_probe_is_written_as_a_row_of_text(home):
+    rows = [(sitter("Grace"), "=Grace", "enroll"), (sitter("Al"), "Al", "enroll")]
+    rows += [(seen("Grace"), "=Grace", "bare"), (seen("Eileen"), "Eileen", "bare")]
+    manifest = write_manifest(home / "faces.csv", [*rows, (scene(), "Al", "empty")])
+    occcam("evaluate", manifest, "--scores", home / "scores.csv")
+    known, stranger, empty = csv.DictReader((home / "scores.csv").read_text().splitlines())
+    assert (known["person"], known["name"], known["verdict"]) == ("'=Grace", "'=Grace", "named")
+    assert float(known["own_score"]) == float(known["score"]) > float(known["threshold"])
+    assert (stranger["own_score"], stranger["name"]) == ("", "") and stranger["reason"]
+    assert (empty["path"], empty["reason"]) == (str(home / "faces-4.png"), "no face was found")
+    before = manifest.read_bytes()
+    occcam("evaluate", manifest, "--scores", manifest, status=2)
+    assert manifest.read_bytes() == before
 
 
 def test_too_few_people_to_train_on(home):

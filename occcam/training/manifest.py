@@ -1,3 +1,0 @@
-"""The former place of `occcam.evaluation.manifest`."""
-
-from occcam.evaluation.manifest import read_manifest as read_manifest
