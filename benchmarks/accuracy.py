@@ -2,53 +2,57 @@
 
     python benchmarks/accuracy.py DATA [--check | --update]
 
-DATA holds train/, eval/, video/ and models/, as docs/accuracy.md describes.
+DATA holds train/, eval/, video/, cases/ and models/, as docs/accuracy.md describes.
 """
 
 import argparse
-import functools
 import json
 import os
 import sys
 import tempfile
-from collections import defaultdict
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
 
-import cv2
 import numpy as np
+from accuracy_strangers import SIZES, groups, named_among
 from clips import clip_figures
 from disguises import cropped, disguised
-from peers import PUBLISHED_THRESHOLD, SFACE, YuNetSFace, baselines
+from peers import SFACE, YuNetSFace, baselines
 from small_faces import WIDTHS, found_when_small
 from tables import percent, print_table
 
+from occcam import Recognizer
 from occcam.capture.pictures import read_picture
 from occcam.cli.output import progress
-from occcam.core.settings import Settings
-from occcam.recognition.calibration import Scores, chosen
+from occcam.evaluation.evaluate import Answer, outcomes, split
+from occcam.evaluation.manifest import read_manifest
+from occcam.evaluation.methods import PaperMethod, RecognizerMethod, cropper
+from occcam.faces.finder import Finder
 from occcam.recognition.model import built_in
-from occcam.recognition.paper import LAYOUTS, PaperModel, PaperSettings
-from occcam.training.evaluate import Answer, outcomes, split
-from occcam.training.manifest import read_manifest
-from occcam.training.methods import DefaultMethod, PaperMethod, cropper
+from occcam.recognition.paper.presets import LAYOUTS, PaperModel, PaperSettings
+from occcam.recognition.scoring import Scorer
 from occcam.training.occluders import dress
 from occcam.verifier.sface import Verifier
 
 BASELINE = Path(__file__).with_name("accuracy.json")
-SETS = ("caltech", "cmu", "mfr2", "yale-b")
+STUDIOS = "caltech", "cmu", "mfr2", "yale-b"
 SMALL = ("caltech", "clear"), ("cmu", "clear"), ("cmu", "sunglasses"), ("mfr2", "mask")
-ERROR_RATE = Settings().error_rate
 HIDES = {"sunglasses": "eyes", "scarf": "mouth", "mask": "mouth"}
-LESS_IS_BETTER = ("strangers_named", "named_as_the_one", "wrong", "seconds")
-SLACK = 0.025  # another processor rounds differently, which moves a probe or two
+VERIFIED, ALONE, NO_ROWS, NO_MASK = "occcam", "2DPCA alone", "Without 2DPCA", "2DPCA, mask off"
+PEER = "YuNet + SFace"
+# Another processor rounds differently, which moves a probe or two. Strangers get less room.
+SLACK_PROBES, SLACK_STRANGERS = 3, 1
+SLACK_FRAMES = 0.03
 
 
 class Nearest:
     """A method that describes each picture by a vector."""
 
-    calibrated = False
+    gives_names = False
 
     def __init__(self, describe):
         self._describe, self._gallery = describe, []
@@ -61,12 +65,11 @@ class Nearest:
     def answer(self, pixels):
         if (vector := self._describe(pixels)) is None:
             return None
-        cosines = 1 - np.square(np.array(self._gallery) - vector).sum(axis=1) / 2  # of unit vectors
-        return Answer(Scores.raw(cosines))
+        return Answer(-np.square(np.array(self._gallery) - vector).sum(axis=1))
 
 
 def remembering(function):
-    """Several methods share one alignment of each picture."""
+    """Several methods share one result for each picture."""
     answers = {}
 
     def remembered(pixels):
@@ -76,8 +79,28 @@ def remembering(function):
     return remembered
 
 
-def others(data, crop):
+def ours(network, find):
+    """The recogniser, and its ablations, by name, as makers of methods."""
+
+    def method(model, verifier, masked=True):
+        return RecognizerMethod(
+            Recognizer(model=model, verifier=verifier), masked=masked, find=find
+        )
+
+    model = built_in()[0]
+    fusions = [replace(each, row_weight=0) for each in model.verification.fusions]
+    no_rows = replace(model, verification=replace(model.verification, fusions=fusions))
+    return {
+        VERIFIED: partial(method, model, network),
+        ALONE: partial(method, model, False),
+        NO_ROWS: partial(method, no_rows, network),
+        NO_MASK: partial(method, model, False, masked=False),
+    }
+
+
+def others(data):
     """The peer, the paper's presets and its baselines, by name, as makers of methods."""
+    crop = remembering(cropper(aligned=False))
     studio = [
         read_picture(each.path)
         for name in ("london", "canada")
@@ -89,86 +112,76 @@ def others(data, crop):
         kind, band = [("sunglasses", (0.25, 0.46)), ("scarf", (0.62, 1))][seed % 2]
         if (face := crop(dress(pixels, kind, seed))) is not None:
             examples.append((face, band))
-    makers = {"YuNet + SFace": functools.partial(Nearest, remembering(YuNetSFace(data / "models")))}
+    makers = {PEER: partial(Nearest, remembering(YuNetSFace(data / "models")))}
     for preset in LAYOUTS:
-        makers[preset] = functools.partial(
+        makers[preset] = partial(
             PaperMethod, PaperModel.fit(examples, preset, PaperSettings()), crop
         )
-    return makers | {
-        name: functools.partial(Nearest, each) for name, each in baselines(crop, bare).items()
+    return makers | {name: partial(Nearest, each) for name, each in baselines(crop, bare).items()}
+
+
+def probe_sets(data, folder):
+    """Each set's entries. The staged ones are written to the folder."""
+    names = "lfw", "pointing", *STUDIOS
+    sets = {name: read_manifest(data / "eval" / name / "manifest.csv") for name in names}
+    everyone = [entry for name in STUDIOS for entry in split(sets[name])[0]]
+    gallery, probes = split(sets["caltech"])
+    probes = disguised(probes, data / "eval/mask-cutouts", folder)
+    sets["disguised"] = everyone + probes
+    sets["cropped"] = cropped(gallery + split(sets["cmu"])[0] + probes, folder)
+    return sets
+
+
+def counts(outcome):
+    """How many of a condition's probes come out each way."""
+    probes, hides = outcome.probes, HIDES.get(outcome.condition)
+    parts = [probe.answer.covered for probe in probes if probe.answer]
+    # One threshold for the condition, which lets through one in a hundred of its strangers.
+    strangers = np.sort([probe.other_scores.max(initial=-np.inf) for probe in probes])
+    threshold = strangers[-1 - len(probes) // 100]
+    return {
+        "probes": len(probes),
+        "found": len(parts),
+        "covered right": sum(hides in each if hides else not each for each in parts),
+        "rank-1": sum(probe.ranks_first for probe in probes),
+        "named at 1%": sum(bool(it.ranks_first and it.own_score > threshold) for it in probes),
+        "named": sum(probe.is_named for probe in probes),
+        "strangers named": sum(probe.is_named_as_stranger for probe in probes),
     }
 
 
-def figures(outcome):
-    result = outcome.as_json(ERROR_RATE)
-    answered = [(a, truth) for a, truth in zip(outcome.answers, outcome.truths, strict=True) if a]
-    if outcome.calibrated:
-        alone = [
-            answer.nameable
-            and chosen(Scores(*np.array(answer.scores)[:, [entry]]).levelled(), ERROR_RATE) == 0
-            for answer, truth in answered
-            for entry in range(len(answer.scores.values))
-            if entry != truth
-        ]
-        result["named_as_the_one"] = round(float(np.mean(alone)), 5)
-        result["covered"] = round(
-            np.mean([_covered_rightly(a, outcome.condition) for a in outcome.answers]), 4
-        )
-    else:
-        strangers = [
-            np.delete(a.scores.values, truth).max() > PUBLISHED_THRESHOLD for a, truth in answered
-        ]
-        result["strangers_named"] = np.mean(strangers)
-    return result
+def alike_counts(data, makers, network, find):
+    """For each group and each of the two ways to run: strangers named, by the gallery's size."""
+    scorer = Scorer(built_in()[0])
+
+    def embed(pixels):
+        for face in find(pixels)[:1]:
+            return network(scorer.crop(pixels, scorer.extractor.align(pixels, face).camera))
+        return None
+
+    table = {VERIFIED: {}, ALONE: {}}
+    for group, pictures in progress(groups(data, embed), "Strangers"):
+        for method, rows in table.items():
+            named, count = named_among(makers[method](), pictures)
+            rows[group] = {"probes": count}
+            for size, each in zip(SIZES, named, strict=True):
+                rows[group][f"of {size}, strangers named"] = round(each, 2)
+    return table
 
 
-def _covered_rightly(answer, condition):
-    if answer is None:
-        return False
-    return HIDES[condition] in answer.covered if condition in HIDES else not answer.covered
-
-
-def by_lightness(sets, results, crop):
-    """Errors in thirds of each set's people, by the lightness of their enrolled cheeks."""
-    tallies = defaultdict(list)
-    for name in SETS:
-        gallery, _ = split(sets[name])
-        faces = [cv2.cvtColor(crop(read_picture(each.path)), cv2.COLOR_BGR2LAB) for each in gallery]
-        lightness = np.array(
-            [np.median(face[52:66, np.r_[20:36, 60:76], 0]) / 2.55 for face in faces]
-        )
-        thirds = lightness.argsort().argsort() * 3 // len(gallery)
-        for outcome in results[name]:
-            for answer, truth in zip(outcome.answers, outcome.truths, strict=True):
-                final = answer.scores.levelled() if answer else np.zeros(0)
-                absent = answer and chosen(answer.scores.without(truth).levelled(), ERROR_RATE)
-                tallies[thirds[truth]].append(
-                    (
-                        lightness[truth],
-                        bool(answer) and final.argmax() == truth,
-                        bool(answer and answer.nameable) and chosen(final, ERROR_RATE) == truth,
-                        absent is not None,
-                        _covered_rightly(answer, outcome.condition),
-                    )
-                )
-    for third, label in enumerate(("Darkest", "Middle", "Lightest")):
-        lightness, *shares = np.mean(tallies[third], axis=0)
-        yield [
-            label,
-            len(tallies[third]),
-            f"{lightness:.0f}",
-            *(percent(each, 1) for each in shares),
-        ]
-
-
-def worse_than_baseline(measured):
-    for key, old in json.loads(BASELINE.read_text()).items():
+def worse_than_baseline(measured, baseline):
+    """Figures are counts of probes, but for the clips', which are shares of frames and seconds."""
+    for key, old in baseline.items():
         new = measured[key]
-        if (
-            new > old + SLACK * (old > 0) + 0.003
-            if key.endswith(LESS_IS_BETTER)
-            else new < old - 2 * SLACK
-        ):
+        if key.endswith("strangers named"):
+            worse = new > old + SLACK_STRANGERS
+        elif key.endswith("clips: wrong"):
+            worse = new > old
+        elif key.endswith("clips: seconds"):
+            worse = new > old + 0.25
+        else:
+            worse = new < old - (SLACK_FRAMES if key.endswith("clips: named") else SLACK_PROBES)
+        if worse:
             yield f"{key}: {new}, where the baseline is {old}"
 
 
@@ -178,55 +191,42 @@ def main():
     parser.add_argument("--check", action="store_true", help="exit 1 if worse than the baseline")
     parser.add_argument("--update", action="store_true", help="write the baseline")
     options = parser.parse_args()
-    data, model, crop = options.data, built_in()[0], remembering(cropper(aligned=False))
-    ours = {
-        "occcam": functools.partial(DefaultMethod, model),
-        "With verifier": functools.partial(DefaultMethod, model, Verifier(data / "models" / SFACE)),
-    }
-    makers = dict(ours)
-    if not options.check:
-        makers |= {"Mask off": functools.partial(DefaultMethod, model, masked=False)} | others(
-            data, crop
-        )
-
-    sets = {name: read_manifest(data / "eval" / name / "manifest.csv") for name in SETS}
+    data = options.data
+    network, find = remembering(Verifier(data / "models" / SFACE)), remembering(Finder().find)
+    makers = ours(network, find)
+    makers = (
+        {it: makers[it] for it in (VERIFIED, ALONE)} if options.check else makers | others(data)
+    )
     with tempfile.TemporaryDirectory() as folder:
-        everyone = [entry for entries in sets.values() for entry in split(entries)[0]]
-        gallery, probes = split(sets["caltech"])
-        probes = disguised(probes, data / "eval/mask-cutouts", Path(folder))
-        sets["disguised"] = everyone + probes
-        sets["cropped"] = cropped(gallery + split(sets["cmu"])[0] + probes, Path(folder))
-        results = {
+        sets = probe_sets(data, Path(folder))
+        table = {
             method: {
-                name: list(outcomes(make(), entries, progress)) for name, entries in sets.items()
+                f"{name} {outcome.condition}": counts(outcome)
+                for name, entries in sets.items()
+                for outcome in outcomes(make(), entries, progress)
             }
             for method, make in makers.items()
         }
-    table = {
-        method: {
-            f"{name} {each.condition}": figures(each) for name in sets for each in by_set[name]
-        }
-        for method, by_set in results.items()
-    }
-    clips = {method: clip_figures(data, verifier=method != "occcam") for method in ours}
+    alike = alike_counts(data, makers, network, find)
+    clips = {method: clip_figures(data, verifier=method == VERIFIED) for method in alike}
     measured = {
         f"{method}: {row}: {key}": value
-        for method in ours
-        for row, values in (table[method] | clips[method]).items()
+        for method in alike
+        for row, values in (
+            table[method]
+            | alike[method]
+            | {f"{row}, in clips": it for row, it in clips[method].items()}
+        ).items()
         for key, value in values.items()
-        if isinstance(value, float)
+        if key not in ("probes", "named at 1%")  # that one turns on a single stranger
     }
     if options.check:
-        worse = list(worse_than_baseline(measured))
+        worse = list(worse_than_baseline(measured, json.loads(BASELINE.read_text())))
         print("\n".join(worse) or f"Accuracy holds on {len(measured)} figures.")
         sys.exit(bool(worse))
     if options.update:
         BASELINE.write_text(json.dumps(measured, indent=0) + "\n")
-    print_tables(table, clips)
-    print_table(
-        ["Third", "Probes", "Mean L*", "Rank-1", "Named", "Strangers named", "`covered` right"],
-        by_lightness(sets, results["occcam"], crop),
-    )
+    print_tables(table, alike, clips)
     print_table(
         ["Probes", "Count", *(f"{width} pixels" for width in WIDTHS)],
         (
@@ -236,56 +236,57 @@ def main():
     )
 
 
-def print_tables(table, clips):
-    own, verified, peer = table["occcam"], table["With verifier"], table["YuNet + SFace"]
+def print_tables(table, alike, clips):
+    def print_shares(first, source, columns):
+        """Each column is a heading, a method and what to count."""
+        print_table(
+            [first, "Count", *(heading for heading, _, _ in columns)],
+            (
+                [row, cell["probes"]]
+                + [
+                    percent(source[method][row][key] / cell["probes"], int("strangers" in key))
+                    for _, method, key in columns
+                ]
+                for row, cell in source[VERIFIED].items()
+            ),
+        )
 
-    def ranks(cell):
-        return " / ".join(percent(cell[key]) for key in ("rank1", "verified"))
-
-    def names(cell):
-        return [
-            percent(cell["named"]),
-            percent(cell["strangers_named"], 1),
-            percent(cell["named_as_the_one"], 2),
-        ]
-
-    print_table(
-        ["Probes", "Count", *table],
-        ([row, own[row]["probes"], *(ranks(each[row]) for each in table.values())] for row in own),
-    )
-    columns = ["Named", "Strangers, all enrolled", "Strangers, one enrolled"]
-    print_table(
+    print_shares(
+        "Probes",
+        table,
         [
-            "Probes",
-            "Found",
-            "`covered` right",
-            *columns,
-            *(f"Verifier: {each.lower()}" for each in columns),
-            "SFace: strangers",
+            ("Found", VERIFIED, "found"),
+            ("`covered` right", VERIFIED, "covered right"),
+            ("Named", VERIFIED, "named"),
+            ("Strangers named", VERIFIED, "strangers named"),
+            ("Alone: named", ALONE, "named"),
+            ("Alone: strangers named", ALONE, "strangers named"),
         ],
-        (
-            [
-                row,
-                percent(own[row]["found"]),
-                percent(own[row]["covered"]),
-                *names(own[row]),
-                *names(verified[row]),
-                percent(peer[row]["strangers_named"]),
-            ]
-            for row in own
-        ),
     )
+    print_shares(
+        "Group",
+        alike,
+        [
+            (f"{prefix}{size} enrolled", method, f"of {size}, strangers named")
+            for prefix, method in (("", VERIFIED), ("Alone: ", ALONE))
+            for size in SIZES
+        ],
+    )
+    compared = VERIFIED, NO_ROWS, PEER, ALONE, NO_MASK
+    print_shares("Probes", table, [(each, each, "named at 1%") for each in compared])
+    ranked = [each for each in table if each not in (NO_ROWS, NO_MASK)]
+    print_shares("Probes", table, [(each, each, "rank-1") for each in ranked])
     print_table(
         ["Clips", "Frames named", "Slowest name (s)", "Frames with a wrong name"],
         (
             [
-                f"{method}, {row}",
-                percent(each["named"]),
-                f"{each['seconds']:.2f}",
-                percent(each["wrong"], 1),
+                f"{method}: {row}",
+                percent(it["named"]),
+                f"{it['seconds']:.2f}",
+                percent(it["wrong"], 1),
             ]
             for method, rows in clips.items()
-            for row, each in rows.items()
+            for row, it in rows.items()
         ),
     )
 
