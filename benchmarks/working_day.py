@@ -70,7 +70,7 @@ def play(script, stage, *, trace=False, video=None):
             update = presence.blind(time, Dark.state)
         elif light is not Light.FADED:
             subjects = analyst.analyse(frame).subjects
-            update = presence.observe(time, subjects)
+            update = presence.observe(time, subjects, frame.size_wh)
 
         boxes = {visit.number: visit.box for visit in presence._visits.open}
         for event in update.events:
