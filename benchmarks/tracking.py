@@ -8,11 +8,12 @@ and at 4 frames a second, with the verifier and without.
 """
 
 import argparse
+import itertools
 import math
 import os
-import time
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
@@ -21,6 +22,7 @@ import numpy as np
 from clips import TURNING, Shot, cast, knowing, portrait, shot, to_and_fro, watch
 from tables import percent, print_table
 
+from occcam.faces.graphs import Graph
 from occcam.identity.config import IdentityConfig
 from occcam.tracking.config import TrackingConfig
 
@@ -29,7 +31,6 @@ RULES = {
     "all rules": ("identity", {}),
     "momentum": ("face", {"momentum_s": 1e-6}),
     "further iterations": ("face", {"tolerances_px": (2,)}),
-    "keyframes by pose": ("face", {"keyframe_spacing_deg": NEVER}),
     "routine mesh": ("face", {"mesh_interval_s": NEVER}),
     "rarer mesh while recognised": ("face", {"recognised_factor": 1}),
     "keyframes by occlusion": ("face", {"occlusion_step": NEVER}),
@@ -38,7 +39,7 @@ RULES = {
     "dismissing false detections": ("detection", {"dismissal_s": 0}),
     "following the body": ("body", {"head_fraction": NEVER}),
     "a look at a better view": ("identity", {"better_view": NEVER}),
-    "a name from one look": ("identity", {"single_look_margin": NEVER}),
+    "a higher threshold in video": ("identity", {"tries": (1, 1), "single_look_margin": 0}),
     "a lower bar to keep a name": ("identity", {"support_score": 0}),
     "waiting out a contradiction": ("identity", {"contradiction_s": 0}),
 }
@@ -76,15 +77,14 @@ def slowly(each):
 
 
 def measure(trials, configs):
-    named, wrong, switches, began = [], 0, 0, time.process_time()
-    for recognizer, shots in trials:
-        for each, seen in zip(shots, watch(recognizer, shots, **configs), strict=True):
-            wrong += seen.wrong.sum()
-            switches += max(len(seen.tracks) - 1, 0)
-            named += [seen.right.mean()] if each.person in recognizer.names else []
-    frames = sum(len(each.frames) for _, shots in trials for each in shots)
-    cpu_ms = 1000 * (time.process_time() - began) / frames
-    return [percent(np.mean(named), 1), wrong, switches, f"{cpu_ms:.2f}"]
+    named, wrong, switches, calls, run = [], 0, 0, itertools.count(), Graph.__call__
+    with patch.object(Graph, "__call__", lambda *arguments: (next(calls), run(*arguments))[1]):
+        for recognizer, shots in trials:
+            for each, seen in zip(shots, watch(recognizer, shots, **configs), strict=True):
+                wrong += seen.wrong.sum()
+                switches += max(len(seen.tracks) - 1, 0)
+                named += [seen.right.mean()] if each.person in recognizer.names else []
+    return [percent(np.mean(named), 1), wrong, switches, f"{next(calls):,}"]
 
 
 def main():
@@ -100,7 +100,13 @@ def main():
         for paced in (shots, list(map(slowly, shots)))
     ]
     print_table(
-        ["Without", "Frames named, %", "Frames with a wrong name", "Tracks broken", "CPU, ms"],
+        [
+            "Without",
+            "Frames named, %",
+            "Frames with a wrong name",
+            "Tracks broken",
+            "Network calls",
+        ],
         ([rule, *measure(trials, without(*RULES[rule]))] for rule in options.rules),
     )
 

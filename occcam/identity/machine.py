@@ -86,7 +86,8 @@ class Identity:
             self.score = self._gallery.score(face.descriptor, embedding, self.closest)
         alone = embedding is None and self.score >= self.threshold
         support = max(self._session.support(face.descriptor), int(alone))
-        carried = self.state is State.NAMED and support > 0 and not self._is_broken
+        smooth = not (self._is_broken or face.hopped)
+        carried = self.state is State.NAMED and support > 0 and smooth
         if self._schedule.is_due(now, quality, settled=carried, urgent=self._is_urgent):
             self._schedule.looked(now, quality)
             self._transition(face, self._look(face), support)

@@ -28,8 +28,6 @@ class FaceConfig:
     """A face is expected to go on moving as it was for so long."""
     tolerances_px: tuple[float, ...] = (1, 2, 2)
     """By which each Lucas-Kanade iteration may still be off, in the aligned picture."""
-    keyframe_spacing_deg: float = 10
-    """Keyframes closer in pose replace each other; a pose twice as far from all needs one."""
     mesh_interval_s: float = 4.0
     """Between meshes of a face that looks just as it did; less as it changes."""
     recognised_factor: float = 3

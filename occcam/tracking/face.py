@@ -64,7 +64,7 @@ class FaceTracker:
         if self.feedback is Feedback.RECOGNISED:
             self._confirmed_at = self.frame.time
         seconds, last = frame.time - self.frame.time, self.landmarks
-        if followed := self._keyframes.follow(frame, last):
+        if followed := self._keyframes.follow(frame):
             self._describe(frame, followed.landmarks, followed.aligned)
         self.jumped = not followed or self._is_unlike_recent()
         if not followed or self.jumped or self._mesh_is_due(frame.time, followed):
@@ -91,7 +91,7 @@ class FaceTracker:
     def _take_keyframe(self, frame: Frame, landmarks: Landmarks) -> None:
         self._describe(frame, landmarks, self._extractor.align(frame.pixels, landmarks))
         visible = self.descriptor.quality.visible_fraction
-        self._keyframes.add(Keyframe(landmarks, self.aligned, visible), frame.time)
+        self._keyframes.start_from(Keyframe(landmarks, self.aligned, visible), frame.time)
 
     def _is_unlike_recent(self) -> bool:
         similarity = self.descriptor.similarity(self._recent[None])[0]
@@ -106,8 +106,7 @@ class FaceTracker:
 
     def _mesh_is_due(self, now: float, followed: Followed) -> bool:
         config = self._config
-        uncovered = self._newly_hidden(followed) < -config.occlusion_step
-        if uncovered or not self._keyframes.covers(followed.landmarks):
+        if self._newly_hidden(followed) < -config.occlusion_step:  # it has been uncovered
             return True
         unchanged = 0 if self.feedback is Feedback.REALIGN else self._unchanged(followed)
         factor = config.recognised_factor if self.feedback is Feedback.RECOGNISED else 1

@@ -1,7 +1,6 @@
 """Following a face between meshes, by Lucas-Kanade alignment with a keyframe."""
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from occcam.core.results import Array, Frame
@@ -14,9 +13,8 @@ from occcam.tracking.config import FaceConfig
 _LEAST_UNCHANGED = 0.15  # with less of the face as it was, the alignment has found something else
 
 
-@dataclass
-class Keyframe:
-    """The face when the mesh last saw it in one pose."""
+class Keyframe(NamedTuple):
+    """The face when the mesh last saw it."""
 
     landmarks: Landmarks
     aligned: AlignedFace
@@ -37,30 +35,20 @@ class _Moment(NamedTuple):
 
 
 class KeyframeTracker:
-    """Every frame is aligned with the keyframe nearest in pose, so errors do not add up."""
+    """Every frame is aligned with the keyframe, not with the frame before, so errors do not add."""
 
     def __init__(
         self, extractor: FeatureExtractor, aligner: LucasKanadeAligner, config: FaceConfig
     ) -> None:
         self._extractor, self._aligner, self._config = extractor, aligner, config
-        self._keyframes: list[Keyframe] = []
+        self._before: _Moment | None = None
 
-    def add(self, keyframe: Keyframe, time: float) -> None:
-        self._now = _Moment(keyframe.aligned.camera, time)
-        if not self._keyframes:
-            self._before = self._now
-        spacing = self._config.keyframe_spacing_deg
-        others = (k for k in self._keyframes if _turn_deg(k, keyframe.landmarks) > spacing)
-        self._keyframes = [*others, keyframe]
+    def start_from(self, keyframe: Keyframe, time: float) -> None:
+        self._keyframe, self._now = keyframe, _Moment(keyframe.aligned.camera, time)
 
-    def covers(self, face: Landmarks) -> bool:
-        """Whether a keyframe is near this pose. One that is far from it would distort the face."""
-        reach_deg = 2 * self._config.keyframe_spacing_deg
-        return any(_turn_deg(each, face) < reach_deg for each in self._keyframes)
-
-    def follow(self, frame: Frame, last: Landmarks) -> Followed | None:
+    def follow(self, frame: Frame) -> Followed | None:
         """The face in the next frame, unless the alignment does not converge."""
-        keyframe = min(self._keyframes, key=lambda each: _turn_deg(each, last))
+        keyframe = self._keyframe
         camera, self._before = self._predicted(frame.time), self._now
         for tolerance_px in self._config.tolerances_px:
             aligned = self._extractor.resample(frame, camera)
@@ -78,12 +66,8 @@ class KeyframeTracker:
 
     def _predicted(self, time: float) -> Array:
         """The camera under a constant velocity that dies away."""
-        (before, then), (camera, now) = self._before, self._now
+        (before, then), (camera, now) = self._before or self._now, self._now
         steps = min((time - now) / (now - then), 2) if now > then else 0
         momentum = math.exp((now - time) / self._config.momentum_s)
         predicted: Array = camera + steps * momentum * (camera - before)
         return predicted
-
-
-def _turn_deg(keyframe: Keyframe, face: Landmarks) -> float:
-    return math.dist(keyframe.landmarks.pose, face.pose)
