@@ -12,16 +12,21 @@ from guest.camera import PATIENCE, shell
 
 from occcam.capture import cameras, frames, v4l2
 from occcam.capture.camera import Mode
-from occcam.capture.faults import Busy
+from occcam.capture.faults import Busy, Lost
 from occcam.capture.live import Live
 
 DEVICE = Path("/dev/video0")
 
 
+def plug(number):
+    """A webcam that shows colour bars, with no text."""
+    shell(f"sudo modprobe vivid node_types=1 num_inputs=1 input_types=0 vid_cap_nr={number}")
+    shell(f"udevadm settle && v4l2-ctl -d {number} --set-ctrl osd_text_mode=2,test_pattern=1")
+
+
 @pytest.fixture(scope="module", autouse=True)
 def webcam():
-    shell("sudo modprobe vivid node_types=1 num_inputs=1 input_types=0 && udevadm settle")
-    shell("v4l2-ctl --set-ctrl osd_text_mode=2,test_pattern=1")  # colour bars, with no text
+    plug(0)
 
 
 def streams():
@@ -73,3 +78,16 @@ def test_a_v4l2_camera_comes_through_pipewire_too_and_is_still_given_up():
         print(f"\n{camera.origin.name}, {camera.origin.mode}")
         eventually(streams, 30)
         assert isinstance(eventually(lambda: not camera.read() and camera.fault), Busy)
+
+
+def test_it_is_lost_when_unplugged_and_found_under_another_number():
+    with closing(Live("0", share=True)) as camera:
+        eventually(camera.read)
+        shell("echo vivid.0 | sudo tee /sys/bus/platform/drivers/vivid/unbind")
+        eventually(lambda: not camera.read(occupied=False) and isinstance(camera.fault, Lost))
+        # The module goes only once every program has closed the device.
+        eventually(lambda: Path("/sys/module/vivid/refcnt").read_text().strip() == "0")
+        shell("sudo rmmod vivid")
+        plug(3)
+        assert_colour_bars(eventually(camera.read).pixels)
+        assert camera.origin.name == "/dev/video3"
