@@ -1,6 +1,5 @@
 """Enrolling from a camera or a clip: advice while the frames come, and then the best of them."""
 
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple, Protocol
@@ -48,7 +47,6 @@ class Sitting:
 
     def __iter__(self) -> Iterator[Step]:
         video, selector = self._video, self._selector
-        deadline = time.monotonic() + PATIENCE_S
         told, pending, since = "", "", 0.0
         for frame, faces in video:
             self._start = frame.time if self._start is None else self._start
@@ -63,7 +61,7 @@ class Sitting:
             if is_news := advice != told and frame.time - since > _ADVICE_HOLDS_S:
                 told = advice
             yield Step(frame, faces, problem is None, selector.progress, advice, is_news)
-            out_of_time = time.monotonic() > deadline
+            out_of_time = frame.time > self._start + PATIENCE_S
             if selector.moved_on or (video.live and (selector.progress == 1 or out_of_time)):
                 return
 
