@@ -9,9 +9,9 @@ from occcam.core.results import Array, Verdict
 from occcam.recognition.quality import Quality
 
 _LEAD = 0.7  # by which the closest person must beat the next
-# People added to every gallery, since a small one says little about its room. A shared room
-# flatters strangers more under 2DPCA alone than under the verifier.
-_UNSEEN_VERIFIED, _UNSEEN_ALONE = 12, 40
+# People added to every gallery, as a margin for what calibration cannot foresee. The verifier errs
+# less in a shared room than 2DPCA does, so with it a small gallery needs less.
+_MARGIN, _LEAST_VERIFIED_MARGIN = 40, 12
 _WITNESSES = 12
 _PRIOR = 2  # the calibration's own word is worth so many witnesses
 _TAIL_GAIN = 2.5  # what lifts the runners-up by 1 lifts a score at the threshold by about this
@@ -43,8 +43,8 @@ def threshold(scores: Array, error_rate: float, *, verified: bool) -> float:
         )
         expected = np.cumsum(1 / np.arange(people - 1, 0, -1))[-count:] / math.log(10)
         lift = float(runners_up.sum() - expected.sum()) / (count + _PRIOR)
-    unseen = _UNSEEN_VERIFIED if verified else _UNSEEN_ALONE
-    return math.log10((people + unseen) / error_rate) + max(lift, _TAIL_GAIN * lift)
+    margin = min(_LEAST_VERIFIED_MARGIN + people, _MARGIN) if verified else _MARGIN
+    return math.log10((people + margin) / error_rate) + max(lift, _TAIL_GAIN * lift)
 
 
 def decide(
