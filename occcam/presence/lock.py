@@ -86,6 +86,8 @@ class Lock:
         if self._sight is not _Sight.SEEING:
             self._resume()
         self._frame_at = self._clock.elapsed
+        if owner and not owner.face and (self._away or self._reason is Reason.STRANGER):
+            owner = None  # a body keeps the screen open, but only a face overrules a lock
         at_desk = self._seat.at_desk(subjects, size_wh)
         if self.screen_locked:
             self._trust.offer(presumed=True)  # locking again could race with their password

@@ -54,6 +54,11 @@ def test_an_intruder_cannot_call_the_lock_off_by_hiding(room):
     assert room.when("away") == near(11.8)
 
 
+def test_only_the_owners_face_calls_off_an_intruders_lock(room):
+    room.show(0.5, stranger(2)).show(10, stranger(2), faceless(ada(box=BESIDE)))
+    assert (room.when("away"), room.when("back")) == (near(11.5), [])
+
+
 def test_a_stranger_far_behind_does_not_take_the_seat(room):
     room.show(60, stranger(2, box=BEHIND))
     assert (room.when("away"), room.reasons) == (near(30), ["absent"])

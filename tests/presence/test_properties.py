@@ -110,7 +110,7 @@ def test_each_lock_has_a_warning(day):
 
 @given(ANY_DAY, st.lists(OTHERS, min_size=1, max_size=4))
 def test_no_lock_while_the_owner_is_followed(day, crowds):
-    room = Day().live(day)
+    room = Day().live(day).show(0.25, ada())
     for crowd in crowds:
         others = room.cast(crowd)
         assert not room.locks_in(lambda: room.show(22, faceless(ada()), *others))  # noqa: B023
