@@ -46,7 +46,8 @@ class SteadyMask:
 
 
 def is_occluded(occlusion_prob: Array) -> Array:
-    return occlusion_prob > 0.5
+    """Keeping an occluded row does more harm than losing a clear one, so the cut is low."""
+    return occlusion_prob > 0.4
 
 
 def covered(occluded: Array) -> tuple[str, ...]:

@@ -25,7 +25,11 @@ from occcam.training.trials import Trial
 _TAIL = 10**-2.7  # where the normal distribution is made to fit; thresholds lie a little beyond
 # Training's two photographs of a person are mostly minutes apart, which flatters 2DPCA most.
 _ANOTHER_DAY = 0.5
-_MISSED = 1 / 1000  # of training's true pairs, which are easier than those of another day
+# The shares of true pairs that may pass for strangers. In a clear view training's pairs are easier
+# than another day's, and in a partial one harder, with their drawn occluders.
+_MISSED = {Grade.CLEAR: 1 / 1000, Grade.PARTIAL: 1 / 100}
+MISSED_ALONE = dict.fromkeys(_MISSED, 1 / 50)
+"""Any stricter, and 2DPCA alone would hardly ever call anybody a stranger."""
 _CLUSTERS, _LEAST_CLUSTER = 384, 20
 
 
@@ -45,14 +49,14 @@ class Pairs:
         calibration = fit_calibration(raw[~self.genuine], terms[:, ~self.genuine])
         return calibration, calibration.standardised(raw, terms)
 
-    def stranger_below(self, z: Array, missed: float) -> Array:
+    def stranger_below(self, z: Array, missed: dict[Grade, float]) -> Array:
         """For each grade of view, the score that all but a share `missed` of true pairs reach."""
         real = self._each([trial.real_light for trial in self._trials]) & self.genuine
         grades = self._of_probe(lambda face: face.quality.grade)
         levels = np.full(len(Grade), -1.0)  # no score is so low
-        for grade in Grade.CLEAR, Grade.PARTIAL:
+        for grade, share in missed.items():
             if len(true := z[real & (grades == grade)]):
-                levels[grade] = to_score(np.quantile(true, missed))
+                levels[grade] = to_score(np.quantile(true, share))
         return levels
 
     def same_face(self) -> float:

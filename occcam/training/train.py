@@ -20,7 +20,7 @@ from occcam.recognition.model import Model
 from occcam.recognition.occlusion import OcclusionNet
 from occcam.recognition.verification import Network, Wear
 from occcam.training import corpus, trials
-from occcam.training.calibrate import Pairs, cohort_of
+from occcam.training.calibrate import MISSED_ALONE, Pairs, cohort_of
 from occcam.training.corpus import Sample
 from occcam.training.frontend import aligned, fit_frontend
 from occcam.training.matcher import fit_matcher
@@ -142,8 +142,7 @@ class Training:
         model = replace(
             model,
             calibration=calibration,
-            # At 1 in 200, 2DPCA alone would hardly ever call anybody a stranger.
-            stranger_below=pairs.stranger_below(row_z, 1 / 50),
+            stranger_below=pairs.stranger_below(row_z, MISSED_ALONE),
             same_face=pairs.same_face(),
         )
         if not self._network:

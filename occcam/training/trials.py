@@ -64,10 +64,8 @@ def trials(
             sessions[sample.session].append(index)
     made = []
     for index, (sample, face) in enumerate(zip(samples, faces, strict=True)):
-        group, count = (
-            groups[sample.group],
-            _STRANGERS_AS_SHOT if sample.is_as_shot else _STRANGERS_STAGED,
-        )
+        group = groups[sample.group]
+        count = _STRANGERS_AS_SHOT if sample.is_as_shot else _STRANGERS_STAGED
         drawn = [group[at] for at in rng.choice(len(group), min(count, len(group)), replace=False)]
         # Whoever repeats once may do so again, too unlike themselves to be noticed.
         strangers = [
