@@ -73,7 +73,7 @@ def shows_same_room(dark: Array, lit: Array) -> bool:
     """
     dark, lit = (cv2.resize(each, (32, 24), interpolation=cv2.INTER_AREA) for each in (dark, lit))
     background = lit <= DARK_LEVEL
-    if background.mean() < 0.5:
+    if background.mean() < 0.3:
         return False
     now, before = dark[background].astype(float), lit[background].astype(float)
     drop = np.median(before - now)

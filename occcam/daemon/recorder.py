@@ -52,7 +52,9 @@ class Recorder:
     def see(self, frame: Frame, time: float) -> tuple[Analysis, list[Event]]:
         analysis = self.analyst.analyse(frame)
         self._know_people()
-        events = self._keep(time, self.presence.observe(time, analysis.subjects))
+        events = self._keep(
+            time, self.presence.observe(time, analysis.subjects, analysis.frame.size_wh)
+        )
         if self._frame_indices:
             faces = [face.as_json() for face in analysis.faces]
             details = {"index": next(self._frame_indices), "faces": faces}

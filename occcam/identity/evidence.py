@@ -32,11 +32,15 @@ class LookSchedule:
             self.changed_at = now
             return waited_s >= longest_s
         backoff_s = max((self._looked_at - self.changed_at) / 2, self._config.first_wait_s)
-        better = _view(quality) > self._view + self._config.better_view
-        return better or waited_s >= min(backoff_s, longest_s)
+        return self._is_better(quality) or waited_s >= min(backoff_s, longest_s)
 
     def looked(self, now: float, quality: Quality) -> None:
+        if self._is_better(quality):
+            self.changed_at = now
         self._looked_at, self._view = now, _view(quality)
+
+    def _is_better(self, quality: Quality) -> bool:
+        return _view(quality) > self._view + self._config.better_view
 
 
 class ScoreFilter:

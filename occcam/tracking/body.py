@@ -1,12 +1,13 @@
 """Following a person whose face is out of sight, by their silhouette and its colours."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from occcam.core.results import Array, Box, Frame
-from occcam.faces.motion import Thumbnail
+from occcam.faces.motion import Thumbnail, head_and_body
 from occcam.faces.resampling import cut
 from occcam.tracking.config import BodyConfig
 from occcam.tracking.segmenter import Segmenter
@@ -30,10 +31,17 @@ class BodyTracker:
     """
 
     def __init__(
-        self, segmenter: Segmenter, config: BodyConfig, last: Frame, face: Box, frame: Frame
+        self,
+        segmenter: Segmenter,
+        config: BodyConfig,
+        last: Frame,
+        face: Box,
+        frame: Frame,
+        others: Sequence[Box],
     ) -> None:
-        """`last` showed the `face`, and `frame` is the next."""
+        """`last` showed the `face`, and `frame` is the next. `others` are the other faces."""
         self._segmenter, self._config, self.box = segmenter, config, face
+        self._others = self._taken_by(others)
         first = self._silhouette(last)
         self._first = self._latest = first.colours if first else np.zeros(_BINS, np.float32)
         self._now, self._moved_at = frame.time, last.time
@@ -47,15 +55,24 @@ class BodyTracker:
     def is_moving(self) -> bool:
         return self._now < self._moved_at + self._config.motionless_s
 
-    def advance(self, frame: Frame, thumbnail: Thumbnail) -> None:
+    def advance(self, frame: Frame, thumbnail: Thumbnail, others: Sequence[Box]) -> None:
         """Look again if anything has changed there; otherwise the last answer stands."""
         self._now = frame.time
         if frame.time < self._checked_at + self._config.check_s:
             return
-        near = thumbnail.region(self.box.grown(0.6, 0.5, 1))
-        changed = np.count_nonzero(thumbnail.changed_since(self._thumbnail)[near])
-        if changed > 0.1 * self.box.width * thumbnail.scale + 1:
+        self._others = self._taken_by(others)
+        changed = thumbnail.changed_since(self._thumbnail)
+        for box in self._others:
+            changed[thumbnail.region(box)] = False
+        near = np.count_nonzero(changed[thumbnail.region(self.box.grown(0.6, 0.5, 1))])
+        if near > 0.1 * self.box.width * thumbnail.scale + 1:
             self._look(frame, thumbnail)
+
+    def _taken_by(self, faces: Sequence[Box]) -> list[Box]:
+        """Other people's heads, pictures' too, and the bodies of those who are about as near."""
+        near = (face for face in faces if face.width > 0.7 * self.box.width)
+        bodies = [face._replace(y=face.y + face.height).grown(1.2, 0, 9) for face in near]
+        return [head_and_body(face)[0] for face in faces] + bodies
 
     def _look(self, frame: Frame, thumbnail: Thumbnail) -> None:
         self._checked_at, self._thumbnail = frame.time, thumbnail
@@ -87,6 +104,8 @@ class BodyTracker:
 
         person, inside = np.zeros(picture.shape[:2], np.uint8), in_picture(Box(0, 0, *frame_wh))
         person[inside] = self._segmenter(picture)[inside] > 0.5
+        for box in self._others:
+            person[in_picture(box)] = 0
         _, labels = cv2.connectedComponents(person)
         counts = np.bincount(labels[in_picture(self.box.grown(0.5, 0, 0.7))].ravel(), minlength=2)
         counts[0] = 0

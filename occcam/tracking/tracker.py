@@ -89,7 +89,8 @@ class Tracker:
         self._detection.force_full_scan()
 
     def _body_of(self, track: Track, last: Frame, frame: Frame) -> BodyTracker:
-        return BodyTracker(self._segmenter, self._config.body, last, track.box, frame)
+        others = [each.box for each in self._faces() if each is not track]
+        return BodyTracker(self._segmenter, self._config.body, last, track.box, frame, others)
 
     def _take_new_faces(self, frame: Frame) -> None:
         faces = self._faces()
@@ -128,8 +129,12 @@ class Tracker:
     def _follow_body(self, track: Track, frame: Frame) -> None:
         if not (body := track.body):
             return
-        body.advance(frame, self._detection.thumbnail)
-        found = body.is_found and not among(body.box, (t.box for t in self._faces()))
+        faces = [each.box for each in self._faces()]
+        body.advance(frame, self._detection.thumbnail, faces)
+        # Once the place has been empty, a silhouette beside a near face is that face's.
+        empty = track.missing_at >= track.seen_at
+        taken = empty and any(face.width > 0.7 * track.box.width for face in faces)
+        found = body.is_found and not taken and not among(body.box, faces)
         if found:
             track.box, track.seen_at = body.box, frame.time
         else:
