@@ -32,7 +32,7 @@ class FaceConfig:
     """Between meshes of a face that looks just as it did; less as it changes."""
     recognised_factor: float = 3
     """Times as long while the face is recognised, which shows that it is well aligned."""
-    occlusion_step: float = 0.2
+    occlusion_step: float = 0.12
     """The change in the visible fraction that counts as an occluder coming or going."""
     unconfirmed_s: float = 2.0
     """The mesh will cling to a chair or a sleeve, so a face is lost if for so long neither the
