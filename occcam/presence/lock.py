@@ -86,9 +86,14 @@ class Lock:
         if self._sight is not _Sight.SEEING:
             self._resume()
         self._frame_at = self._clock.elapsed
-        if owner and not owner.face and (self._away or self._reason is Reason.STRANGER):
-            owner = None  # a body keeps the screen open, but only a face overrules a lock
         at_desk = self._seat.at_desk(subjects, size_wh)
+        if owner and not owner.face:
+            # A body keeps the screen open, but overrules neither a lock nor a face in her place.
+            vacated = self._empty_s >= CONFIG.vacated_s
+            faces = (each for each in at_desk if each.face)
+            replaced = any(map(self._seat.taken_by if vacated else self._seat.holds, faces))
+            if replaced or self._away or self._reason is Reason.STRANGER:
+                at_desk, owner = [each for each in at_desk if each is not owner], None
         if self.screen_locked:
             self._trust.offer(presumed=True)  # locking again could race with their password
         user = self._trust.user(subjects, owner, at_desk[0] if at_desk else None)

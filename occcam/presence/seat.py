@@ -35,5 +35,8 @@ class Seat:
 
     def taken_by(self, subject: Subject) -> bool:
         """Somebody who was there with the user takes the seat only by moving into it."""
+        return subject.track not in self._companions or self.holds(subject)
+
+    def holds(self, subject: Subject) -> bool:
         box = self.box
-        return not box or subject.track not in self._companions or box.overlap(subject.box) > 0.5
+        return box is not None and box.overlap(subject.box) > 0.5

@@ -59,6 +59,15 @@ def test_only_the_owners_face_calls_off_an_intruders_lock(room):
     assert (room.when("away"), room.when("back")) == (near(11.5), [])
 
 
+def test_the_owners_body_does_not_count_while_another_face_has_the_seat(room):
+    assert room.show(30, unclear(2), faceless(ada())).when("away") == near(31)
+
+
+def test_nor_when_it_comes_back_to_the_empty_desk_with_a_newcomer(room):
+    room.show(5).show(30, unclear(2, box=BESIDE), faceless(ada()))
+    assert room.when("away") == near(19.2)
+
+
 def test_a_stranger_far_behind_does_not_take_the_seat(room):
     room.show(60, stranger(2, box=BEHIND))
     assert (room.when("away"), room.reasons) == (near(30), ["absent"])

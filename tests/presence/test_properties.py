@@ -112,7 +112,7 @@ def test_each_lock_has_a_warning(day):
 def test_no_lock_while_the_owner_is_followed(day, crowds):
     room = Day().live(day).show(0.25, ada())
     for crowd in crowds:
-        others = room.cast(crowd)
+        others = [each for each in room.cast(crowd) if each.box != SEAT]
         assert not room.locks_in(lambda: room.show(22, faceless(ada()), *others))  # noqa: B023
 
 
