@@ -14,11 +14,10 @@ class Thumbnail:
         self.brightness = cv2.mean(self.grey)[0] + 1
 
     def changed_since(self, earlier: "Thumbnail", levels: int = 14) -> Array:
-        """A boolean thumbnail. A change of exposure is none, so gain is evened out first."""
-        gain = self.brightness / earlier.brightness
-        changed: Array = (
-            cv2.absdiff(self.grey, cv2.convertScaleAbs(earlier.grey, alpha=gain)) > levels
-        )
+        """A boolean thumbnail. What a change of exposure would explain is no change."""
+        exposed = cv2.convertScaleAbs(earlier.grey, alpha=self.brightness / earlier.brightness)
+        change = cv2.min(cv2.absdiff(self.grey, earlier.grey), cv2.absdiff(self.grey, exposed))
+        changed: Array = change > levels
         return changed
 
     def region(self, box: Box) -> tuple[slice, slice]:

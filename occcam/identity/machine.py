@@ -148,11 +148,13 @@ class Identity:
 
     def _contradicts(self, face: FaceTracker, look: Decision) -> bool:
         """Whether a look that gave no name, and kept none, means "somebody else"."""
+        frontal = face.descriptor.quality.turn_deg < self._config.frontal_deg
+        stranger = look.verdict is Verdict.STRANGER and (frontal or self._gallery.is_verified)
         if not self.person:
-            return look.verdict is Verdict.STRANGER and self.state is not State.STRANGER
+            return stranger and self.state is not State.STRANGER
         if self._track.missing_at > self._same_at:  # anybody may have come, so doubt is enough
             return True
-        decided = look.verdict is not Verdict.UNCLEAR and face.is_confirmed
+        decided = (stranger or look.verdict is Verdict.NAMED) and face.is_confirmed
         return decided or (self._is_broken and self._is_plain(face))
 
     def _is_plain(self, face: FaceTracker) -> bool:
