@@ -9,9 +9,6 @@ from occcam.core.results import Array, Verdict
 from occcam.recognition.quality import Quality
 
 _LEAD = 0.7  # by which the closest person must beat the next
-# People added to every gallery, as a margin for what calibration cannot foresee. The verifier errs
-# less in a shared room than 2DPCA does, so with it a small gallery needs less.
-_MARGIN, _LEAST_VERIFIED_MARGIN = 40, 12
 _WITNESSES = 12
 _PRIOR = 2  # the calibration's own word is worth so many witnesses
 _TAIL_GAIN = 2.5  # what lifts the runners-up by 1 lifts a score at the threshold by about this
@@ -26,10 +23,10 @@ class Decision(NamedTuple):
     """Why there is no name."""
 
 
-def threshold(scores: Array, error_rate: float, *, verified: bool) -> float:
+def threshold(scores: Array, error_rate: float, margin: float) -> float:
     """The score that a stranger reaches against any of these people at no more than that rate.
 
-    It is log10(people / rate), corrected by the runners-up, who are strangers to this face. Of n
+    It is log10((people + margin) / rate), corrected by the runners-up, who are strangers. Of n
     hard strangers, the k-th is expected to score log10(e) (1/k + ... + 1/n). Where they score
     more, this room or headwear makes people alike, and the threshold rises. Where they score less,
     few of the gallery are hard strangers, and only those few count.
@@ -43,7 +40,6 @@ def threshold(scores: Array, error_rate: float, *, verified: bool) -> float:
         )
         expected = np.cumsum(1 / np.arange(people - 1, 0, -1))[-count:] / math.log(10)
         lift = float(runners_up.sum() - expected.sum()) / (count + _PRIOR)
-    margin = min(_LEAST_VERIFIED_MARGIN + people, _MARGIN) if verified else _MARGIN
     return math.log10((people + margin) / error_rate) + max(lift, _TAIL_GAIN * lift)
 
 
@@ -51,7 +47,7 @@ def decide(
     scores: Array, quality: Quality, stranger_below: Array, error_rate: float, *, verified: bool
 ) -> Decision:
     """`scores` are those of everyone enrolled, and `stranger_below` is by the view's grade."""
-    bar = threshold(scores, error_rate, verified=verified)
+    bar = threshold(scores, error_rate, _margin(len(scores), quality, verified=verified))
     if quality.problem:
         return Decision(Verdict.UNCLEAR, None, bar, quality.problem)
     best = scores.max(initial=0)
@@ -62,3 +58,12 @@ def decide(
     if best < stranger_below[quality.grade]:
         return Decision(Verdict.STRANGER, None, bar, "like nobody who is enrolled")
     return Decision(Verdict.UNCLEAR, None, bar, quality.flaw or "not like enough to be sure")
+
+
+def _margin(people: int, quality: Quality, *, verified: bool) -> float:
+    """So many people are added to the gallery's count, for what calibration cannot foresee."""
+    if not verified:
+        # One lamp can make anybody alike to 2DPCA, and a tiny gallery has no runners-up to show it.
+        return 40 + 120 / max(people, 1)
+    # The verifier's risk is a lookalike among dozens. Under a mask, calibration has room to spare.
+    return 12 if quality.visible_fraction < 0.65 else min(12 + people, 40)
