@@ -43,6 +43,7 @@ class Window:
         """Show the picture, and say whether the user still wants the window."""
         if not self._opened:
             os.environ["QT_QPA_PLATFORM"] = "xcb"  # the only one that OpenCV's wheel carries
+            os.environ.setdefault("QT_LOGGING_RULES", "*=false")  # errors are told in one line
             with native_log_hidden():
                 cv2.namedWindow(self._title, cv2.WINDOW_NORMAL | cv2.WINDOW_GUI_NORMAL)
             cv2.resizeWindow(self._title, pixels.shape[1], pixels.shape[0])

@@ -48,14 +48,19 @@ def x_server(*options):
         yield f":{int(server.stdout.readline())}"
 
 
+@contextmanager
+def window_manager():
+    """Without one, Qt now and then maps a window and never paints it."""
+    with running("openbox", stdout=subprocess.DEVNULL):
+        eventually(lambda: subprocess.run(["wmctrl", "-m"], capture_output=True).returncode == 0)
+        yield
+
+
 @pytest.fixture
 def desktop(monkeypatch):
     with x_server() as display:
         monkeypatch.setenv("DISPLAY", display)
-        with running("openbox", stdout=subprocess.DEVNULL):
-            eventually(
-                lambda: subprocess.run(["wmctrl", "-m"], capture_output=True).returncode == 0
-            )
+        with window_manager():
             yield
 
 
@@ -99,7 +104,7 @@ def test_a_file_plays_in_the_window(desktop, enrolled, tmp_path):
 def test_losing_the_display_is_one_line(enrolled, monkeypatch):
     with CameraServer(EILEEN, rate=10) as camera, ExitStack() as session:
         monkeypatch.setenv("DISPLAY", session.enter_context(x_server()))
-        with running(OCCCAM, "watch", "--source", camera.url) as watch:
+        with window_manager(), running(OCCCAM, "watch", "--source", camera.url) as watch:
             eventually(lambda: watch.poll() is not None or on_screen(paint.KNOWN))
             session.close()
             assert watch.wait(60) == 1
