@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from matplotlib.font_manager import findfont
 from PIL import Image, ImageDraw, ImageFont
-from pipeline.acting import MEN, WIDTH, filmed, sitter
+from recognizer.acting import MEN, WIDTH, filmed, sitter
 from skimage import data
 from support import scene
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pipeline.acting import filmed, seated, sitter, turned
+from recognizer.acting import filmed, seated, sitter, turned
 from support import scene
 
 from occcam.core.results import Frame

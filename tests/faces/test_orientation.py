@@ -2,7 +2,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
-from pipeline.acting import RATE, filmed, hold, seated, sitter
+from recognizer.acting import RATE, filmed, hold, seated, sitter
 from support import scene
 
 from occcam.core.results import Frame

@@ -7,7 +7,7 @@ from functools import cache
 import cv2
 import numpy as np
 import pytest
-from pipeline.acting import filmed, seated, sitter
+from recognizer.acting import filmed, seated, sitter
 
 from occcam.core.errors import OcccamError
 from occcam.faces.finder import Finder

@@ -4,7 +4,7 @@ import csv
 
 import pytest
 from faces import orl
-from pipeline.acting import filmed, seated, sitter
+from recognizer.acting import filmed, seated, sitter
 from support import occcam, scene
 from training.studio import evaluate, refusal, write_manifest
 

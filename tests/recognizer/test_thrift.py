@@ -4,7 +4,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
-from pipeline.acting import Camera, always, seated, sitter, turned
+from recognizer.acting import Camera, always, seated, sitter, turned
 from support import scene, write_clip
 
 from occcam.capture.clips import Clip

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 from faces import orl
-from pipeline.acting import MEN, WIDTH, filmed, seated, sitter
+from recognizer.acting import MEN, WIDTH, filmed, seated, sitter
 from support import scene
 
 from occcam.training.occluders import dress

@@ -4,7 +4,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from pipeline.acting import sitter
+from recognizer.acting import sitter
 
 from occcam import Recognizer
 from occcam.core import paths

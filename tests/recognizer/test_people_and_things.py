@@ -5,7 +5,7 @@ from functools import cache
 import cv2
 import numpy as np
 import pytest
-from pipeline.acting import RATE, Camera, always, hold, names, sitter, tracks
+from recognizer.acting import RATE, Camera, always, hold, names, sitter, tracks
 from support import scene
 
 from occcam import Recognizer

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 from faces import orl
-from pipeline.acting import RATE, Camera, always, filmed, hold, seated, sitter, tracks
+from recognizer.acting import RATE, Camera, always, filmed, hold, seated, sitter, tracks
 from support import scene
 
 from occcam import Recognizer

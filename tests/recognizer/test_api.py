@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 import pytest
 from faces import orl
-from pipeline.acting import filmed, seated, sitter
+from recognizer.acting import filmed, seated, sitter
 from support import json_lines, occcam, write_clip
 
 import occcam as api

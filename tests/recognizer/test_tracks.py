@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 import pytest
-from pipeline.acting import (
+from recognizer.acting import (
     RATE,
     WIDTH,
     Camera,
