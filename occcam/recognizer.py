@@ -3,13 +3,15 @@
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
 import cv2
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from occcam.core import paths, settings
 from occcam.core.errors import OcccamError
@@ -116,7 +118,8 @@ class Recognizer:
         """The faces in an image, the largest first."""
         pixels, in_original = _read(image)
         self.gallery.refresh()
-        return [in_original(self.match(pixels, each).face) for each in self.finder.find(pixels)]
+        with _one_blas_thread():
+            return [in_original(self.match(pixels, each).face) for each in self.finder.find(pixels)]
 
     def track(
         self, frames: Iterable[Pixels] | FilePath | int, fps: float | None = None
@@ -171,7 +174,9 @@ class Recognizer:
             if frame.time > refreshed_at + _REFRESH_S:
                 self.gallery.refresh()
                 refreshed_at = frame.time
-            yield video.analyse(frame).faces
+            with _one_blas_thread():
+                faces = video.analyse(frame).faces
+            yield faces
 
     def _track_source(self, source: str) -> Iterator[list[Face]]:
         from occcam.capture import sources
@@ -194,6 +199,15 @@ def _newest_frames(camera: "Live") -> Iterator[Frame]:
             yield frame
         elif camera.fault and not isinstance(camera.fault, Dark):
             raise camera.fault
+
+
+def _one_blas_thread() -> AbstractContextManager[object]:
+    """The matrices are small, so the host's pool would spin, and double the CPU time."""
+    limit: AbstractContextManager[object] = _thread_pools().limit(limits=1, user_api="blas")
+    return limit
+
+
+_thread_pools = cache(ThreadpoolController)
 
 
 def _source(verifier: bool | FilePath | Network) -> Callable[[], Network | None]:
