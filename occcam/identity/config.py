@@ -25,6 +25,7 @@ class IdentityConfig:
     """For which every look must say "somebody else" to end a name."""
     stranger_s: float = 0.5
     """And to make a stranger of a face that has had none."""
-    frontal_deg: float = 25
+    frontal_deg: float = 28
+    """As far as a view is graded clear."""
     hurry_s: float = 2.0
     """For which a face that is new or in doubt is worth a higher frame rate."""
