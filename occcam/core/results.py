@@ -1,4 +1,4 @@
-"""The typed values that pass from capture through the pipeline to everything else."""
+"""The typed values that pass from capture through the recogniser to everything else."""
 
 from __future__ import annotations
 
