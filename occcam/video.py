@@ -1,6 +1,6 @@
 """A frame's one pass through tracking and identity."""
 
-from occcam.core.results import Analysis, Array, Face, Frame, Subject, Verdict
+from occcam.core.results import Analysis, Face, Frame, Subject, Verdict
 from occcam.faces.finder import SURE, Finder
 from occcam.faces.orientation import Orientation
 from occcam.gallery.gallery import Gallery
@@ -71,7 +71,7 @@ class VideoAnalyzer:
     def _face(self, track: Track, face: FaceTracker, identity: Identity | None) -> Face:
         verdict = Verdict.SCENERY if track.is_scenery else Verdict.UNCLEAR
         person = identity.person if identity and identity.verdict is Verdict.NAMED else None
-        mask: Array = face.mask.hidden
+        mask = face.mask.hidden
         return Face(
             box=track.box,
             name=person.name if person else None,

@@ -100,12 +100,12 @@ class Tracker:
         for landmarks in self._detection.new_faces(frame, known, people, pictures):
             hidden = [t for t in faces if t.is_scenery and among(landmarks.box, [t.box])]
             self.tracks = [track for track in self.tracks if track not in hidden]
-            self._give_face(self._track_near(landmarks.box, frame.time), frame, landmarks)
+            self._give_face(self._track_near(landmarks.box), frame, landmarks)
         by_claim = sorted(self._faces(), key=lambda t: (t.is_wanted, not t.is_scenery, t.box.area))
         for track in by_claim[: -self._config.max_faces]:
             self.tracks.remove(track)
 
-    def _track_near(self, box: Box, now: float) -> Track:
+    def _track_near(self, box: Box) -> Track:
         """The track that has lost its face there, or a new one."""
 
         def distance(track: Track) -> float:
@@ -115,7 +115,7 @@ class Tracker:
         nearest = min((track for track in self.tracks if track.body), key=distance, default=None)
         if nearest and distance(nearest) < 1.5:
             return nearest
-        self.tracks.append(Track(box, now))
+        self.tracks.append(Track(box, self._time))
         return self.tracks[-1]
 
     def _give_face(self, track: Track, frame: Frame, landmarks: Landmarks) -> None:
