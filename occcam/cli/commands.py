@@ -3,9 +3,11 @@
 import errno
 import os
 import sys
+from typing import Annotated
 
 import typer
 
+from occcam import __version__
 from occcam.cli import (
     daemon,
     data,
@@ -16,6 +18,7 @@ from occcam.cli import (
     models,
     output,
     people,
+    sentences,
     setup,
     system,
 )
@@ -26,9 +29,24 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-app.callback()(system.options)
 for module in (setup, enroll, people, live, identify, daemon, history, data, system, models):
     app.add_typer(module.app)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        output.result(f"occcam {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass
 
 
 def invoke() -> None:
@@ -38,9 +56,12 @@ def invoke() -> None:
         try:
             app()
         finally:
-            print(end="", flush=True)
+            print(end="", flush=True)  # so that a failure to write is caught here
     except OcccamError as error:
-        output.complain(error)
+        output.complain(sentences.of_error(error))
+        sys.exit(1)
+    except ImportError as error:
+        output.complain(f"cannot load a library: {error}; ./install mends that, or says how to")
         sys.exit(1)
     except OSError as error:
         if error.errno != errno.EPIPE:  # whoever read the output has had enough

@@ -1,50 +1,27 @@
 """Running the daemon, and talking to it."""
 
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from occcam.cli import output
-from occcam.cli.options import Json, Source
-from occcam.core import names
+from occcam.cli import output, sentences
+from occcam.cli.options import Json, Source, flag
 
 app = typer.Typer()
 PANEL = "Watching"
-
-_PHRASES = {
-    "arrived": "{who} arrived",
-    "identified": "the stranger is {who}",
-    "occlusion": "{who} has {hidden} covered",
-    "left": "{who} left",
-    "away-soon": "{who} will soon count as away: {why}",
-    "away": "{who} is away: {why}",
-    "back": "{who} is back",
-    "onlooker": "{who} is looking on",
-    "paused": "{detail}",
-    "frame": "in view: {everyone}",
-}
-_REASONS = {
-    "absent": "nobody is at the desk",
-    "unrecognised": "whoever is at the desk is not recognised",
-    "stranger": "somebody else has the seat",
-}
 
 
 @app.command(rich_help_panel=PANEL)
 def run(
     source: Source = None,
     as_json: Json = False,
-    frames: Annotated[
-        bool, typer.Option("--frames", help="Add an event for each analysed frame.")
-    ] = False,
+    frames: Annotated[bool, flag("--frames", help="Add an event for each analysed frame.")] = False,
     start: Annotated[
         str | None,
         typer.Option(metavar="WHEN", help="When a video file was begun. By default it ends now."),
     ] = None,
-    no_log: Annotated[
-        bool, typer.Option("--no-log", help="Give the events, and store nothing.")
-    ] = False,
+    no_log: Annotated[bool, flag("--no-log", help="Give the events, and store nothing.")] = False,
 ) -> None:
     """Recognise and log whoever comes and goes, until stopped or the end of a file.
 
@@ -52,14 +29,14 @@ def run(
     """
     from occcam.daemon.lifetime import Lifetime
 
-    lifetime = Lifetime()
+    lifetime = Lifetime()  # before the slow imports, so that a stop during them is heeded
 
     from occcam.core.times import parse_time
     from occcam.daemon.run import Job, run
 
     job = Job(
         source,
-        tell=output.json_line if as_json else lambda event: output.result(_sentence(event)),
+        tell=output.json_line if as_json else lambda told: output.result(sentences.of_event(told)),
         for_programs=as_json,
         frames=frames,
         logged=not no_log,
@@ -70,22 +47,21 @@ def run(
 
 
 @app.command(rich_help_panel=PANEL)
-def status(
-    as_json: Json = False,
-) -> None:
+def status(as_json: Json = False) -> None:
     """Say what the daemon is doing, and who is there.
 
     Example: occcam status --json
     """
     from occcam.control import client
-    from occcam.core import paths
+    from occcam.verifier import download
 
     found = client.status()
-    output.json_line(found) if as_json else output.result(_summary(found))
-    if not as_json and not found.get("verifier", paths.verifier_file().exists()):
-        output.result(
-            "the verifier is absent, so fewer faces are named; run `occcam verifier install`"
-        )
+    if as_json:
+        output.json_line(found)
+    else:
+        output.result(sentences.of_status(found))
+        if not found.get("verifier", download.installed()):
+            output.result(download.ABSENT)
     if found["state"] == "stopped":
         raise client.NotRunning
 
@@ -100,6 +76,7 @@ def events(
     """
     from occcam.control import client
 
+    # --json changes nothing here. It is accepted because `run`, `status` and `log` need it.
     for event in client.events():
         output.json_line(event)
 
@@ -108,7 +85,9 @@ def events(
 def pause(
     duration: Annotated[
         list[str] | None,
-        typer.Argument(help="Such as 90s, 10m or 1h30m. Without it, until `resume`."),
+        typer.Argument(
+            metavar="[DURATION]", help="Such as 90s, 10m or 1h30m. Without it, until `resume`."
+        ),
     ] = None,
 ) -> None:
     """Make the daemon release the camera. Nobody counts as leaving meanwhile.
@@ -124,7 +103,7 @@ def pause(
 
 @app.command(rich_help_panel=PANEL)
 def resume() -> None:
-    """End a pause.
+    """End a pause, or the wait after a call.
 
     Example: occcam resume
     """
@@ -132,32 +111,3 @@ def resume() -> None:
 
     client.ask("resume")
     output.result("resumed")
-
-
-def _sentence(event: dict[str, Any]) -> str:
-    everyone = [
-        names.shown(face["name"]) if face["name"] else "unknown" for face in event.get("faces", [])
-    ]
-    words = {
-        "who": names.shown(event["name"]) if event.get("name") else "a stranger",
-        "hidden": " and ".join(event.get("covered", [])) or "nothing",
-        "everyone": ", ".join(everyone) or "nobody",
-        "why": _REASONS.get(event.get("reason", "")),
-    }
-    plain = "{event}: {detail}" if "detail" in event else "{event}"
-    phrase = _PHRASES.get(event["event"], plain).format_map(event | words)
-    visit = f" (visit {event['visit']})" if event.get("visit") else ""
-    return f"{event['time'][11:19]}  {phrase}{visit}"
-
-
-def _summary(status: dict[str, Any]) -> str:
-    state, detail = status["state"], status.get("detail") or ""
-    if state == "watching":
-        source = status["source"] + (f" ({status['mode']})" if status["mode"] else "")
-        line = f"watching {source}, {status['fps']:g} frames a second"
-    else:
-        line = detail if detail and state == "paused" else ": ".join(filter(None, (state, detail)))
-    if status["present"] is None:
-        return line
-    present = [*map(names.shown, status["present"]), *["a stranger"] * status["strangers"]]
-    return f"{line}; present: {', '.join(present) or 'nobody'}"

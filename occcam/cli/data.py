@@ -1,24 +1,18 @@
 """Moving and backing up: export, import, and joining a shared database."""
 
-from __future__ import annotations
-
-import os
 import shlex
-from collections.abc import Callable, Iterable
-from functools import cache
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from occcam.cli import output
-from occcam.cli.options import Yes
-from occcam.core import names, paths
+from occcam.cli.options import Yes, flag
+from occcam.core import names
 from occcam.core.errors import OcccamError
-
-if TYPE_CHECKING:
-    from occcam.recognizer import Recognizer
-    from occcam.store import Store
 
 app = typer.Typer()
 
@@ -36,25 +30,19 @@ Identities = Annotated[
 def export(
     file: Annotated[Path, typer.Argument(help="The ZIP archive to make.")],
     gallery: Annotated[
-        bool, typer.Option("--gallery", help="Only the people and their pictures, with no log.")
+        bool, flag("--gallery", help="Only the people and their pictures, with no log.")
     ] = False,
     force: Annotated[
-        bool, typer.Option("--force", help="Replace an earlier archive of that name.")
+        bool, flag("--force", help="Replace an earlier archive of that name.")
     ] = False,
 ) -> None:
     """Write the gallery and the log to a file that only you can read.
 
     Example: occcam export occcam-backup.zip
     """
-    from occcam.core.files import private_file
-    from occcam.store import archive, open_store
+    from occcam.upkeep import transfer
 
-    if os.path.exists(file):  # noqa: PTH110 - Path.exists raises where the folder is closed
-        if not force:
-            raise OcccamError(f"{file} already exists; choose another name, or add --force")
-        archive.check(file)
-    with open_store() as store, private_file(file) as draft:
-        contents = archive.export(store, draft, gallery_only=gallery)
+    contents = transfer.export(file, gallery_only=gallery, force=force)
     output.result(f"Exported {_spell(*contents)} to {file}.")
 
 
@@ -62,7 +50,7 @@ def export(
 def restore(
     file: Annotated[Path, typer.Argument(help="An archive from `occcam export`, or a database.")],
     merge: Annotated[
-        bool, typer.Option("--merge", help="Add to the people and visits that are here.")
+        bool, flag("--merge", help="Add to the people and visits that are here.")
     ] = False,
     identities: Identities = None,
     station: Annotated[
@@ -74,11 +62,11 @@ def restore(
 
     Example: occcam import --merge occcam-backup.zip
     """
-    from occcam.store import importing, open_store
+    from occcam.upkeep import transfer
 
-    importing.check(file)
-    with open_store() as store:
-        _import(store, file, merge=merge, identities=identities, station=station)
+    with _explaining_clashes():
+        contents = transfer.restore(file, _parsed(identities), merge=merge, station=station)
+    output.result(f"Imported {_spell(*contents)}.")
 
 
 @app.command(rich_help_panel="Upkeep")
@@ -87,84 +75,50 @@ def join(identities: Identities = None, yes: Yes = False) -> None:
 
     Example: occcam join
     """
-    from occcam.store import Store, open_store
+    from occcam.upkeep import transfer
 
-    own = paths.database()
-    with open_store() as store:
-        if not store.shared:
-            raise OcccamError(f"there is nothing to join; set `database` in {paths.config_file()}")
-        if not own.exists():
-            output.say(f"This machine uses {store.label}, and has no database of its own.")
-            return
-        Store(own, store.station).close()  # takes in any backlog
-        if Path(f"{own}-wal").exists():  # the last to close it deletes its journal
-            raise OcccamError(
-                f"{own} is still in use; restart the daemon, as with "
-                "`systemctl --user restart occcam`, and join again"
+    with _explaining_clashes():
+        contents = transfer.join(_parsed(identities), partial(output.confirm, yes=yes))
+    if contents is None:
+        output.say("This machine uses the shared database, and has no database of its own.")
+    else:
+        output.result(f"Imported {_spell(*contents)}.")
+
+
+def _parsed(identities: list[str] | None) -> dict[str, str]:
+    """Each THERE with its HERE. A name that holds `=` has it doubled."""
+    pairs = {}
+    for text in identities or ():
+        there, *here = (part.replace("\0", "=") for part in text.replace("==", "\0").split("="))
+        if len(here) != 1:
+            raise typer.BadParameter(
+                'write --as like "Ada=Ada Lovelace", with any = in a name doubled'
             )
-        output.confirm(f"Send its faces and log to {store.label}, and delete {own}?", yes=yes)
-        _import(store, own, merge=True, identities=identities, station=None)
-    for path in (own, own.with_suffix(".lock"), own.with_suffix(".reserve")):
-        path.unlink(missing_ok=True)
+        pairs[there] = here[0]
+    return pairs
 
 
-def _import(
-    store: Store, file: Path, *, merge: bool, identities: list[str] | None, station: str | None
-) -> None:
-    from occcam.store import importing
+@contextmanager
+def _explaining_clashes() -> Iterator[None]:
+    """List the people whom an import cannot place, each with the two ways to settle it."""
+    from occcam.store.importing import Clashes
 
     try:
-        contents = importing.restore(
-            store,
-            file,
-            doubles=_doubles(store) if merge else None,
-            identities=dict(map(_identity, identities or ())),
-            station=station and names.clean(station),
-        )
-    except importing.NotEmpty as error:
-        raise OcccamError(
-            f"{error}; import needs an empty database, or --merge to add to this one"
-        ) from None
-    except importing.Clashes as error:
-        for line in _clash_lines(error.pairs):
-            output.say(line)
+        yield
+    except Clashes as error:
+        for there, here in error.pairs:
+            if names.key(there) == names.key(here):
+                output.say(f"{there}: that name is enrolled, but not with this face.")
+                apart = f"{there} 2"
+            else:
+                output.say(f"{there}: this face is enrolled as {here}.")
+                apart = there
+            output.say(f"  One person: {_as_option(there, here)}   Two: {_as_option(there, apart)}")
         raise OcccamError(f"{error}; run it again with one --as for each") from None
-    output.result(f"Imported {_spell(*contents)}.")
 
 
-def _doubles(store: Store) -> Callable[[bytes], list[str]]:
-    """Restoring a backup compares no faces, so the models load only when they are asked."""
-
-    @cache
-    def recognizer() -> Recognizer:
-        from occcam.recognizer import Recognizer
-
-        loaded = Recognizer(storage=store)
-        loaded.gallery.refresh()
-        return loaded
-
-    return lambda jpeg: recognizer().gallery.doubles(jpeg)
-
-
-def _identity(text: str) -> tuple[str, str]:
-    """A name that holds `=` has it doubled."""
-    there, *here = (part.replace("\0", "=") for part in text.replace("==", "\0").split("="))
-    if len(here) != 1:
-        raise typer.BadParameter('write --as like "Ada=Ada Lovelace", with any = in a name doubled')
-    return there, here[0]
-
-
-def _clash_lines(pairs: Iterable[tuple[str, str]]) -> Iterable[str]:
-    def option(*pair: str) -> str:
-        return "--as " + shlex.quote("=".join(name.replace("=", "==") for name in pair))
-
-    for there, here in pairs:
-        if names.key(there) == names.key(here):
-            yield f"{there}: that name is enrolled, but not with this face."
-            yield f"  One person: {option(there, here)}   Two: {option(there, f'{there} 2')}"
-        else:
-            yield f"{there}: this face is enrolled as {here}."
-            yield f"  One person: {option(there, here)}   Two: {option(there, there)}"
+def _as_option(*pair: str) -> str:
+    return "--as " + shlex.quote("=".join(name.replace("=", "==") for name in pair))
 
 
 def _spell(people: int, visits: int) -> str:

@@ -1,16 +1,16 @@
 """Enrolling people: from a camera or clip, a picture, or a folder of pictures."""
 
+import os
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from occcam.cli import output
-from occcam.cli.options import Source
-from occcam.core.errors import FaceTaken, NameTaken, OcccamError
+from occcam.cli import output, sentences
+from occcam.cli.options import Source, flag
+from occcam.core.errors import OcccamError
 from occcam.core.names import shown
 
 app = typer.Typer()
@@ -22,16 +22,20 @@ _PORTRAIT_SHOWN_S = 2.5
 def enroll(
     name: Annotated[str | None, typer.Argument(help="The person's name, in any script.")] = None,
     source: Source = None,
-    image: Annotated[Path | None, typer.Option(help="A picture of the person.")] = None,
+    image: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A picture of the person.")
+    ] = None,
     folder: Annotated[
         Path | None,
-        typer.Option(help="A picture or a subfolder for each person, named after them."),
+        typer.Option(
+            metavar="DIR", help="A picture or a subfolder for each person, named after them."
+        ),
     ] = None,
     replace: Annotated[
-        bool, typer.Option("--replace", help="Give an enrolled person a new picture.")
+        bool, flag("--replace", help="Give an enrolled person a new picture.")
     ] = False,
     twin: Annotated[
-        bool, typer.Option("--twin", help="Accept a face that looks like one already enrolled.")
+        bool, flag("--twin", help="Accept a face that looks like one already enrolled.")
     ] = False,
 ) -> None:
     """Teach occcam a person's face, from one picture.
@@ -44,6 +48,8 @@ def enroll(
         _enroll_folder(folder, replace=replace, twin=twin)
     elif folder is not None or name is None:
         raise typer.BadParameter("give either a NAME or --folder DIR")
+    elif image is None and "." in name and os.path.isfile(name):  # noqa: PTH113 - never raises
+        raise typer.BadParameter(f"{name} is a file; give a NAME, and the picture after --image")
     elif image is None:
         guided_enrolment(name, source, replace=replace, twin=twin)
     else:
@@ -66,13 +72,14 @@ def guided_enrolment(
         window = None
         with suppress(NoDisplay):
             window = stack.enter_context(Window("occcam enroll"))
-        with open_feed(source) as feed, _naming_flags():
+        with open_feed(source) as feed:
             if feed.live:
                 output.say(
                     "Look at the camera, with your face uncovered. Clear spectacles are fine."
                 )
-            sitting = Sitting(feed)
+            sitting, frames = Sitting(feed), 0
             for step in sitting if feed.live else output.progress(sitting, "Choosing", feed.count):
+                frames += 1
                 if window:
                     preview = draw_preview(
                         step.frame.pixels, step.faces, step.advice, step.progress, good=step.good
@@ -81,6 +88,8 @@ def guided_enrolment(
                         raise OcccamError("nobody was enrolled, because the preview was closed")
                 elif feed.live and step.is_news:
                     output.say(step.advice)
+            if frames == 1:
+                raise OcccamError("the source is a single picture; give it after --image")
             portrait, seconds = sitting.enroll(name, feed.recognizer, replace=replace, twin=twin)
         for problem, count in [] if feed.live else sitting.passed_over:
             output.say(f"Passed over {count} frames in which {problem.cause}.")
@@ -149,7 +158,7 @@ def _checked(name: str, *, replace: bool) -> str:
     """The name as it will be stored. A bad or taken one fails before anything slow begins."""
     from occcam.store import open_store
 
-    with open_store() as store, _naming_flags():
+    with open_store() as store:
         return store.check_name(name, replace=replace)
 
 
@@ -157,27 +166,10 @@ def _mention_verifier() -> None:
     from occcam.verifier import download
 
     if not download.installed():
-        output.say(
-            f"The verifier is absent, so {download.WHAT_IS_LOST}; run `occcam verifier install`."
-        )
+        output.say(download.ABSENT)
 
 
-def _refusal(error: OcccamError, path: Path | None = None) -> str:
-    """In the command line's words, beginning with the file that it is about."""
-    words = str(error)
-    if isinstance(error, NameTaken):
-        words = f"{error.name} is already enrolled; choose another name, or add --replace"
-    elif isinstance(error, FaceTaken):
-        words = (
-            f"this face is already enrolled as {error.name}; enrol it as {error.name} "
-            "with --replace, or add --twin if they are two people"
-        )
-    return words if path is None or words.startswith(str(path)) else f"{path}: {words}"
-
-
-@contextmanager
-def _naming_flags() -> Iterator[None]:
-    try:
-        yield
-    except (NameTaken, FaceTaken) as error:
-        raise OcccamError(_refusal(error)) from None
+def _refusal(error: OcccamError, path: Path) -> str:
+    """The error, beginning with the file that it is about."""
+    words = sentences.of_error(error)
+    return words if words.startswith(str(path)) else f"{path}: {words}"

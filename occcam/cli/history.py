@@ -1,4 +1,4 @@
-"""The log: show, draw and prune it."""
+"""The log: show, report, correct and prune it."""
 
 import sys
 from collections.abc import Callable, Iterable
@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from occcam.cli import output
-from occcam.cli.options import Json, Yes
+from occcam.cli.options import Json, Yes, flag
 from occcam.core import times
 
 app = typer.Typer()
@@ -28,13 +28,13 @@ def show_log(
     person: Annotated[str | None, typer.Option(metavar="NAME", help="Only this person.")] = None,
     station: Station = None,
     alerts: Annotated[
-        bool, typer.Option("--alerts", help="Only the locks, with their reasons, and onlookers.")
+        bool, flag("--alerts", help="Only the locks, with their reasons, and onlookers.")
     ] = False,
     unwatched: Annotated[
-        bool, typer.Option("--unwatched", help="Only the periods in which nothing was watched.")
+        bool, flag("--unwatched", help="Only the periods in which nothing was watched.")
     ] = False,
     as_json: Json = False,
-    as_csv: Annotated[bool, typer.Option("--csv", help="One CSV row a visit.")] = False,
+    as_csv: Annotated[bool, flag("--csv", help="One CSV row a visit.")] = False,
 ) -> None:
     """Show who came and went, what was covered, and why the screen locked.
 
@@ -102,6 +102,38 @@ def report(
 
 
 @app.command(rich_help_panel="The log")
+def correct(
+    number: Annotated[int, typer.Argument(metavar="VISIT", help="Its number in `occcam log`.")],
+    name: Annotated[
+        str | None, typer.Option("--name", metavar="NAME", help="Whose visit it was.")
+    ] = None,
+    stranger: Annotated[bool, flag("--stranger", help="Take its name away.")] = False,
+    delete: Annotated[bool, flag("--delete", help="Erase it, for good.")] = False,
+    yes: Yes = False,
+) -> None:
+    """Give a visit a name, take its name away, or delete it.
+
+    Example: occcam correct 41 --name Ada
+    """
+    from occcam.store import corrections, open_store
+
+    if (name is not None) + stranger + delete != 1:
+        raise typer.BadParameter("give one of --name, --stranger and --delete")
+    with open_store() as store:
+        visit = corrections.visit(store, number)
+        whose = visit.name or "a stranger"
+        which = f"{number} ({whose}, {times.local(visit.start)}, {visit.station})"
+        if delete:
+            output.confirm(f"Erase visit {which}?", yes=yes)
+            corrections.delete_visit(store, visit)
+            output.result(f"Erased visit {which}.")
+        else:
+            person = None if name is None else store.person(name)
+            corrections.name_visit(store, visit, person)
+            output.result(f"Visit {which} is now {person.name if person else 'a stranger'}'s.")
+
+
+@app.command(rich_help_panel="The log")
 def prune(
     before: Annotated[str, typer.Option(metavar="WHEN", help=f"A time, {_WHEN}.")],
     station: Station = None,
@@ -117,7 +149,7 @@ def prune(
     limit = times.parse_time(before)
     with open_store() as store:
         station = None if station is None else log.station(store, station)
-        where = f" at {station}" if station else " at all stations" * store.shared
+        where = f" at {station}" if station else " at all stations" if store.shared else ""
         if count := log.count_ended(store, limit, station):
             old = f"{counted(count, 'visit')}{where} that ended before {times.local(limit)}"
             output.confirm(f"Erase {old}?", yes=yes)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-LIVE_VIDEO_RATE = 30
+_LIVE_FPS = 30
 _DEMO_STORY = (
     "A portrait was enrolled in a temporary database. It was then shown moved and relit:",
     "bare, in a drawn scarf, in drawn sunglasses, and beside a stranger.",
@@ -34,7 +34,11 @@ def watch(
     source: Source = None,
     video: Annotated[
         Path | None,
-        typer.Option("--output", help="Write a video (.mp4, .mkv, .avi, .webm), with no window."),
+        typer.Option(
+            "--output",
+            metavar="FILE",
+            help="Write a video (.mp4, .mkv, .avi, .webm), with no window.",
+        ),
     ] = None,
 ) -> None:
     """Show who is recognised and what is covered, live. Press q to stop. Nothing is logged.
@@ -63,7 +67,7 @@ def watch(
         else:
             output.say(f"Recording to {video}. Press Ctrl-C to stop.")
             with suppress(KeyboardInterrupt):
-                save_video(video, at_steady_rate(_views(feed), LIVE_VIDEO_RATE), LIVE_VIDEO_RATE)
+                save_video(video, at_steady_rate(_views(feed), _LIVE_FPS), _LIVE_FPS)
 
 
 @app.command(rich_help_panel="Getting started")
@@ -76,26 +80,12 @@ def demo(
 
     Example: occcam demo --output demo.png
     """
-    import tempfile
+    from occcam.demo.screening import demonstrate
 
-    from occcam.demo import film
-    from occcam.demo.screening import contact_sheet, screen
-    from occcam.overlay.saving import PICTURE_SUFFIXES, save_picture, save_video
-    from occcam.report.text import log_table
-    from occcam.store import Store, log
-
-    with tempfile.TemporaryDirectory() as folder, Store(Path(folder, "demo.db")) as store:
-        views = output.progress(screen(store), "Watching", film.SCENES * film.SCENE_FRAMES)
-        if file.suffix.lower() in PICTURE_SUFFIXES:
-            save_picture(file, contact_sheet(views))
-        else:
-            save_video(file, views, film.RATE)
-        for line in (*_DEMO_STORY, ""):
-            output.result(line)
-        for line in log_table(log.read_visits(store, log.Selection()), [], store.people()):
-            output.result(line)
-    output.result("")
-    output.result(f"The overlay is in {file}. To try your own face: occcam setup")
+    log = demonstrate(file, output.progress)
+    ending = f"The overlay is in {file}. To try your own face: occcam setup"
+    for line in (*_DEMO_STORY, "", *log, "", ending):
+        output.result(line)
 
 
 def _views(feed: Feed) -> Iterator[Frame]:

@@ -1,8 +1,14 @@
 """Options that several commands take."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+
+
+def flag(*spellings: str, help: str) -> Any:
+    """An option that takes no value. Typer's help would otherwise show it as taking a `<bool>`."""
+    return typer.Option(*spellings, help=help, metavar="")
+
 
 Source = Annotated[
     str | None,
@@ -12,5 +18,5 @@ Source = Annotated[
         help="A camera's number or path, a video file or a URL. By default, your camera.",
     ),
 ]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
+Json = Annotated[bool, flag("--json", help="Print JSON, one object a line.")]
+Yes = Annotated[bool, flag("--yes", "-y", help="Do not ask.")]

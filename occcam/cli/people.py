@@ -1,4 +1,4 @@
-"""The gallery: list, rename, merge and remove; and corrections to the log."""
+"""The gallery: list, rename, merge and remove."""
 
 from contextlib import suppress
 from typing import Annotated
@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from occcam.cli import output
-from occcam.cli.options import Json, Yes
+from occcam.cli.options import Json, Yes, flag
 from occcam.core import names, paths
 from occcam.core.errors import OcccamError
 
@@ -16,7 +16,7 @@ app = typer.Typer()
 @app.command("list", rich_help_panel="People")
 def list_people(
     leavers: Annotated[
-        bool, typer.Option("--all", help="Also the leavers, whose face was removed.")
+        bool, flag("--all", help="Also the leavers, whose face was removed.")
     ] = False,
     as_json: Json = False,
 ) -> None:
@@ -89,7 +89,7 @@ def merge(
 def remove(
     name: Annotated[str, typer.Argument(help="The name, in any letter case.")],
     keep_visits: Annotated[
-        bool, typer.Option("--keep-visits", help="Erase only the face, and keep the attendance.")
+        bool, flag("--keep-visits", help="Erase only the face, and keep the attendance.")
     ] = False,
     yes: Yes = False,
 ) -> None:
@@ -103,45 +103,19 @@ def remove(
     with open_store() as store:
         person = store.person(name)
         visits = counted(log.count_visits(store, log.Selection(person=person)), "visit")
-        what = f" and templates, and keep {visits}" if keep_visits else f", templates and {visits}"
-        output.confirm(f"Erase {person.name}'s picture{what}?", yes=yes)
+        if keep_visits:
+            question = f"Erase {person.name}'s picture and templates, and keep {visits}?"
+            done = f"Erased {person.name}'s face, and kept {visits}."
+        else:
+            question = f"Erase {person.name}'s picture, templates and {visits}?"
+            done = f"Erased {person.name} and {visits}."
+        output.confirm(question, yes=yes)
         store.remove(person, keep_visits=keep_visits)
-    kept = "'s face, and kept" if keep_visits else " and"
-    output.result(f"Erased {person.name}{kept} {visits}.")
+    output.result(done)
     if store.shared and paths.database().exists():
         output.say(f"This machine's old {paths.database()} is untouched; see `occcam join`.")
     if _is_owner(person.name):
         output.say(f"{person.name} was the `owner`: `away` cannot fire until an owner is enrolled.")
-
-
-@app.command(rich_help_panel="The log")
-def correct(
-    number: Annotated[int, typer.Argument(metavar="VISIT", help="Its number in `occcam log`.")],
-    name: Annotated[str | None, typer.Option("--name", help="Whose visit it was.")] = None,
-    stranger: Annotated[bool, typer.Option("--stranger", help="Take its name away.")] = False,
-    delete: Annotated[bool, typer.Option("--delete", help="Erase it, for good.")] = False,
-    yes: Yes = False,
-) -> None:
-    """Give a visit a name, take its name away, or delete it.
-
-    Example: occcam correct 41 --name Ada
-    """
-    from occcam.core.times import local
-    from occcam.store import corrections, open_store
-
-    if (name is not None) + stranger + delete != 1:
-        raise typer.BadParameter("give one of --name, --stranger and --delete")
-    with open_store() as store:
-        visit = corrections.visit(store, number)
-        which = f"{number} ({visit.name or 'a stranger'}, {local(visit.start)}, {visit.station})"
-        if delete:
-            output.confirm(f"Erase visit {which}?", yes=yes)
-            corrections.delete_visit(store, visit)
-            output.result(f"Erased visit {which}.")
-        else:
-            person = None if name is None else store.person(name)
-            corrections.name_visit(store, visit, person)
-            output.result(f"Visit {which} is now {person.name if person else 'a stranger'}'s.")
 
 
 def _follow_owner(old: str, new: str) -> None:

@@ -8,6 +8,7 @@ from typing import Annotated, TypeVar
 import typer
 
 from occcam.cli import enroll, output, system
+from occcam.cli.options import flag
 from occcam.core.errors import OcccamError
 
 app = typer.Typer()
@@ -18,12 +19,19 @@ _YES_OR_NO = {"y": True, "yes": True, "n": False, "no": False}
 
 @app.command(rich_help_panel="Getting started")
 def setup(
-    name: Annotated[str | None, typer.Option(help="Your name, instead of being asked.")] = None,
+    name: Annotated[
+        str | None,
+        typer.Option("--name", metavar="NAME", help="Your name, instead of being asked."),
+    ] = None,
     source: Annotated[
         str | None,
-        typer.Option(help="A camera or URL to use from now on, or a clip to enrol from."),
+        typer.Option(
+            "--source",
+            metavar="SOURCE",
+            help="A camera or URL to use from now on, or a clip to enrol from.",
+        ),
     ] = None,
-    yes: Annotated[bool, typer.Option("--yes", help="Take each default without asking.")] = False,
+    yes: Annotated[bool, flag("--yes", help="Take each default without asking.")] = False,
 ) -> None:
     """Choose a camera, fetch the verifier, enrol you and start the service. Safe to run again.
 

@@ -23,23 +23,6 @@ app.add_typer(service_app, name="service", rich_help_panel="Upkeep")
 app.add_typer(verifier_app, name="verifier", rich_help_panel="Upkeep")
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        from occcam import __version__
-
-        output.result(f"occcam {__version__}")
-        raise typer.Exit
-
-
-def options(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
-    pass
-
-
 @app.command(rich_help_panel="Upkeep")
 def cameras() -> None:
     """List the V4L2 and PipeWire cameras, with their stable addresses and modes.
@@ -49,15 +32,15 @@ def cameras() -> None:
     from occcam.capture.cameras import find_camera, list_cameras
     from occcam.core import settings
 
+    size_wh = settings.load().camera_size_wh
     # With none listed, looking for the first one raises the cause.
     for camera in list_cameras() or [find_camera(None)]:
         output.result(f"{camera.name}{' (grey or infrared)' if camera.is_infrared else ''}")
         if camera.device:
             output.result(f"  device       {camera.device}")
-        output.result(
-            f"  {'PipeWire' if camera.is_pipewire else 'stable path':<13}{camera.address}"
-        )
-        best = camera.best_mode(settings.load().camera_size_wh)
+        kind = "PipeWire" if camera.is_pipewire else "stable path"
+        output.result(f"  {kind:<13}{camera.address}")
+        best = camera.best_mode(size_wh)
         output.result(f"  occcam uses  {best or 'the mode that the driver chooses'}")
         fastest = {mode[:3]: mode for mode in sorted(camera.modes)}
         for index, mode in enumerate(fastest.values()):
@@ -105,7 +88,7 @@ def install_service() -> None:
     from occcam.daemon import service
     from occcam.upkeep.hooks import mend_lock
 
-    mend_lock()  # this also names a bad setting, which is better done here than in the journal
+    mend_lock()  # it reads the settings, so a bad one is named here and not in the journal
     service.install(Path(sys.argv[0]).absolute())
     output.say("The service is running, and starts at each login. See `occcam status`.")
 
@@ -156,19 +139,12 @@ def install_verifier(
 
     Example: occcam verifier install
     """
-    from rich.console import Console
-    from rich.progress import Progress
-
     from occcam.verifier import download
 
     if folder is not None:
         download.copy_from(folder)
     elif not download.intact():
-        with Progress(
-            console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
-        ) as bar:
-            task = bar.add_task("Downloading", total=download.SIZE)
-            download.fetch(lambda count: bar.advance(task, count))
+        download.fetch(output.progress)
     output.say("The verifier is installed. It counts at once, for everyone enrolled.")
 
 

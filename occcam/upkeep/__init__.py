@@ -1,1 +1,1 @@
-"""Looking after an installation: the guided set-up, and the checks behind `doctor`."""
+"""Looking after an installation: `setup`, `doctor`, and moving data in and out."""

@@ -1,4 +1,7 @@
-"""The checks behind `doctor`. They create nothing, and leave a running daemon its camera."""
+"""The checks behind `doctor`. They create nothing, and leave a running daemon its camera.
+
+Whatever needs OpenCV is imported inside its check, so that the others run where it does not load.
+"""
 
 import os
 import shutil
@@ -8,7 +11,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from occcam.capture import cameras, pipewire, sources
+from occcam.capture import sources
 from occcam.capture.faults import Dark, Fault, Lost
 from occcam.control import client
 from occcam.core import names, paths
@@ -24,22 +27,27 @@ from occcam.verifier import download
 
 DIM_LEVEL = 50
 """Of 255, for the brightest tenth of the picture."""
-SETTLING_TIME = 1.0
+SETTLING_S = 1.0
 
 
 class Verdict(StrEnum):
+    """Only `FAIL` makes `doctor` exit 1."""
+
     OK = "ok"
     NOTE = "note"
     FAIL = "FAIL"
 
 
 class Finding(NamedTuple):
+    """One line of the report. Unless all is well, `detail` has the cause and the fix."""
+
     verdict: Verdict
     subject: str
     detail: str
 
 
 def examine() -> Iterator[Finding]:
+    """Run every check. One that fails does not stop the rest."""
     try:
         settings = load()
         file = paths.config_file()
@@ -83,6 +91,8 @@ def _hooks(settings: Settings) -> Iterator[Finding]:
 
 
 def _permissions() -> Iterator[Finding]:
+    from occcam.capture import cameras
+
     nodes = sorted(cameras.DEVICES.glob("video[0-9]*"))
     if closed := [str(node) for node in nodes if not os.access(node, os.R_OK | os.W_OK)]:
         fix = "run `sudo usermod -aG video $USER` and log in again"
@@ -114,6 +124,7 @@ def _camera(settings: Settings) -> Iterator[Finding]:
 
 
 def _look(settings: Settings) -> Iterator[Finding]:
+    """Open the camera, which no daemon holds."""
     from occcam.capture.live import Live
 
     if settings.camera and not sources.is_live(settings.camera):
@@ -125,7 +136,7 @@ def _look(settings: Settings) -> Iterator[Finding]:
     live = Live(settings.camera, settings.camera_size_wh, fingerprint=settings.camera_fingerprint)
     with closing(live) as camera:
         frame = camera.first()
-        settled_at = frame.time + SETTLING_TIME  # exposure takes a moment to ramp up
+        settled_at = frame.time + SETTLING_S  # exposure takes a moment to ramp up
         while frame.time < settled_at:
             frame = camera.first()
     height, width = frame.pixels.shape[:2]
@@ -145,6 +156,8 @@ def _light(pixels: Pixels) -> Finding:
 
 
 def _pipewire() -> Iterator[Finding]:
+    from occcam.capture import pipewire
+
     try:
         yield Finding(Verdict.OK, "pipewire", pipewire.describe())
     except OcccamError as error:

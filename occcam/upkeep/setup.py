@@ -37,7 +37,7 @@ class Dialogue(Protocol):
 
 
 def set_up(user: Dialogue, name: str | None, source: str | None) -> None:
-    """Each default keeps what is there, so this is safe to run again."""
+    """Ask the questions, and act on each answer. Each default keeps what is there."""
     before = settings.load()
     source = choose_source(user, source, before.camera)
     if not download.intact():
@@ -59,7 +59,10 @@ def set_up(user: Dialogue, name: str | None, source: str | None) -> None:
 
 
 def choose_source(user: Dialogue, given: str | None, configured: str | None) -> str | None:
-    """None where there is just one camera, which is then found wherever it is plugged in."""
+    """The camera, URL or clip to use.
+
+    None where there is just one camera, which is then found wherever it is plugged in.
+    """
     source = given or configured
     if source and (sources.is_url(source) or not sources.is_live(source)):
         user.say(f"Source: {redacted(source)}")

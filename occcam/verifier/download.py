@@ -1,8 +1,9 @@
 """Installing and removing the verifier's network: all that occcam ever downloads."""
 
 import hashlib
+import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from occcam.core import paths
@@ -16,6 +17,8 @@ SHA256 = "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee"
 PATIENCE_S = 6
 """For the server's first answer, and for each later piece of the file."""
 WHAT_IS_LOST = "far fewer faces get a name, above all turned or masked ones"
+ABSENT = f"the verifier is absent, so {WHAT_IS_LOST}; run `occcam verifier install`"
+_CHUNK = 1 << 16
 
 
 def installed() -> bool:
@@ -31,8 +34,8 @@ def copy_from(folder: Path) -> None:
     _install(_read(file), str(file))
 
 
-def fetch(progress: Callable[[int], None]) -> None:
-    """Download the file and install it. `progress` is told how many bytes just came."""
+def fetch(progress: Callable[[Iterable[bytes], str, int], Iterable[bytes]]) -> None:
+    """Download the file and install it. `progress` wraps its pieces, to show a bar."""
     import multiprocessing.pool
 
     import requests  # importing it opens a socket, which `run` must not do
@@ -47,11 +50,11 @@ def fetch(progress: Callable[[int], None]) -> None:
             reply = asking.get(PATIENCE_S)
         with reply:
             reply.raise_for_status()
-            for chunk in reply.iter_content(1 << 16):
+            chunks = reply.iter_content(_CHUNK)
+            for chunk in progress(chunks, "Downloading", math.ceil(SIZE / _CHUNK)):
                 content += chunk
                 if len(content) > SIZE:
                     raise OSError("the server sends more than the file holds")
-                progress(len(chunk))
     except (OSError, ValueError, multiprocessing.TimeoutError) as error:
         raise OcccamError(
             f"cannot download the verifier from {redacted(hub)}: {_cause(error)}; "

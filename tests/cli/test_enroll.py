@@ -76,6 +76,13 @@ def test_wrong_usage(arguments):
     assert occcam("enroll", *arguments, status=2).stdout == ""
 
 
+@pytest.mark.parametrize("suffix", [".jpg", ".png"])
+def test_a_picture_in_the_wrong_place_gets_the_right_option(tmp_path, suffix):
+    cv2.imwrite(str(tmp_path / f"ada{suffix}"), EILEEN)
+    assert "--image" in refusal("Ada", "--source", tmp_path / f"ada{suffix}")
+    assert "--image" in occcam("enroll", f"ada{suffix}", status=2, cwd=tmp_path).stderr
+
+
 def test_a_folder_with_stray_and_bad_files(tmp_path):
     folder = tmp_path / "people"
     (folder / "old.jpg").mkdir(parents=True)

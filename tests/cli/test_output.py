@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import OCCCAM, occcam
 
+from occcam.cli import sentences
 from occcam.cli.output import printable
 from occcam.core import paths
 from occcam.store import Store
@@ -22,6 +23,20 @@ def test_any_text_becomes_one_harmless_line(text):
 
 def test_ordinary_names_are_untouched():
     assert printable("Zoë 李明 O'Brien [red]") == "Zoë 李明 O'Brien [red]"
+
+
+@pytest.mark.parametrize(
+    ("covered", "words"),
+    [
+        ([], "nothing"),
+        (["eyes"], "eyes"),
+        (["nose", "mouth"], "nose and mouth"),
+        (["eyes", "nose", "mouth"], "eyes, nose and mouth"),
+    ],
+)
+def test_covered_parts_are_listed_as_in_a_sentence(covered, words):
+    event = {"event": "occlusion", "time": "2027-01-04T09:20:37", "name": "Ada", "covered": covered}
+    assert sentences.of_event(event) == f"09:20:37  Ada has {words} covered"
 
 
 def test_a_progress_bar_leaves_piped_results_alone():

@@ -97,6 +97,16 @@ def test_bad_settings_and_a_foreign_database_do_not_stop_the_rest(configure, mon
     assert paths.database().read_text() == "my notes" * 100
 
 
+def test_a_library_that_does_not_load_is_named_and_stops_no_other_check(monkeypatch, tmp_path):
+    (tmp_path / "cv2.py").write_text("raise ImportError('libGL.so.1: cannot open it')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    found = findings(status=1)
+    assert re.match("FAIL .*libGL.so.1.*install libgl1", found["camera"])
+    assert found["service"].startswith("note")
+    (line,) = occcam("identify", "a.jpg", status=1).stderr.splitlines()
+    assert "libGL.so.1" in line
+
+
 def test_a_running_daemon_is_asked_and_not_disturbed(camera):
     with daemon(camera.url) as running:
         running.reaches("watching")

@@ -8,6 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from support import occcam
 
+from occcam.cli import output
 from occcam.core import paths
 from occcam.core.errors import OcccamError
 from occcam.verifier import download
@@ -56,11 +57,17 @@ def copies(tmp_path):
 
 
 def test_downloads_with_progress(hub):
-    counts = []
-    download.fetch(counts.append)
+    shown = []
+
+    def progress(chunks, _label, total):
+        for count, chunk in enumerate(chunks, 1):
+            shown.append(count / total)
+            yield chunk
+
+    download.fetch(progress)
     assert paths.verifier_file().read_bytes() == CONTENT
-    assert sum(counts) == len(CONTENT)
-    assert len(counts) > 2
+    assert len(shown) > 2
+    assert shown[-1] == 1
     modes = [path.stat().st_mode & 0o777 for path in paths.data_folder().iterdir()]
     assert modes == [0o600]
     assert paths.data_folder().stat().st_mode & 0o777 == 0o700
@@ -78,7 +85,7 @@ def test_downloads_with_progress(hub):
 def test_a_failed_download_leaves_nothing(hub, fault, words):
     hub.fault = fault
     with pytest.raises(OcccamError, match=words) as refusal:
-        download.fetch(lambda _: None)
+        download.fetch(output.progress)
     assert "secret" not in str(refusal.value)
     assert not paths.data_folder().exists()
 
@@ -88,7 +95,7 @@ def test_a_name_server_that_never_answers_is_not_waited_for(hub, monkeypatch):
     monkeypatch.setattr(socket, "getaddrinfo", lambda *_: given_up.wait() and [])
     monkeypatch.setattr(download, "PATIENCE_S", 0.1)
     with pytest.raises(OcccamError, match="does not answer"):
-        download.fetch(lambda _: None)
+        download.fetch(output.progress)
     given_up.set()
 
 
@@ -96,7 +103,7 @@ def test_a_failed_download_keeps_what_was_installed(hub, copies):
     download.copy_from(copies)
     hub.fault = "altered"
     with pytest.raises(OcccamError):
-        download.fetch(lambda _: None)
+        download.fetch(output.progress)
     assert download.intact()
     paths.verifier_file().write_bytes(b"damaged")
     assert not download.intact()
