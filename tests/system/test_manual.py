@@ -18,6 +18,7 @@ from support import OCCCAM, occcam, portrait, swaying, write_clip
 
 from occcam.cli.commands import app
 from occcam.core import settings
+from occcam.core.events import Kind
 
 ROOT = Path(__file__).parents[2]
 README = ROOT / "README.md"
@@ -76,7 +77,12 @@ def test_each_setting_is_documented_with_its_default():
     assert set(rows) == {field.name for field in fields(settings.Settings)}
     for name, default in vars(settings.Settings()).items():
         assert not default or rows[name].strip('`"') == str(default)
-    assert all(f"`{event}`" in page for event in settings.HOOK_EVENTS)
+
+
+def test_each_event_is_documented():
+    table = text_of("docs/daemon.md").partition("## Events")[2].partition("## Hooks")[0]
+    first_cells = " ".join(re.findall(r"(?m)^\| (`.*?) \|", table))
+    assert set(re.findall(r"`(.*?)`", first_cells)) == set(Kind)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
