@@ -42,8 +42,7 @@ class VideoAnalyzer:
         degrees, frame = self._orientation.degrees, self._orientation.upright(frame)
         self._tracker.advance(frame, afresh=degrees != self._orientation.degrees)
         tracks = self._tracker.tracks
-        held = self._identities.items()
-        self._identities = {t: each for t, each in held if t in tracks and not t.is_scenery}
+        self._identities = {t: each for t, each in self._identities.items() if t in tracks}
         if self._snapshot is not self._gallery.snapshot:
             self._snapshot = self._gallery.snapshot
             for each in self._identities.values():
@@ -61,7 +60,8 @@ class VideoAnalyzer:
                         self._orientation.confirm(track.face.landmarks)
                 self.is_settled &= not identity.is_hurried if identity else track.is_scenery
                 analysis.faces.append(face := self._face(track, track.face, identity))
-            track.is_wanted = track in self._identities and bool(self._identities[track].person)
+            held = self._identities.get(track)
+            track.is_wanted = bool(held and held.person) and not track.is_scenery
             if identity and not identity.is_suspect:
                 name = identity.person and identity.person.name
                 verdict = Verdict.NAMED if name else identity.verdict

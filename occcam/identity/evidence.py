@@ -11,6 +11,7 @@ import numpy as np
 from occcam.core.results import Array
 from occcam.identity.config import IdentityConfig
 from occcam.recognition.descriptor import Descriptor, Quality
+from occcam.verifier import sface
 
 
 class LookSchedule:
@@ -66,27 +67,38 @@ class ScoreFilter:
 
 
 class SessionTemplate:
-    """The mean of the frames in which this visit's looks were sure. It is never stored."""
+    """How a track's person looks today: the mean of the looks that were sure. It is never stored."""
 
     def __init__(self, same_face: float) -> None:
         self._same_face = same_face
-        self._mean: Array | None = None
+        self._rows: Array | None = None
+        self._embedding: Array | None = None
         self._covered: set[str] = set()
 
-    def add(self, face: Descriptor) -> None:
-        mean = face.template if self._mean is None else self._mean
-        self._mean, self._covered = mean + (face.template - mean) / 4, set(face.covered)
+    def add(self, face: Descriptor, embedding: Array | None) -> None:
+        self._rows, self._covered = _blended(self._rows, face.template), set(face.covered)
+        self._embedding = None if embedding is None else _blended(self._embedding, embedding)
 
     def support(self, face: Descriptor) -> int:
-        """0 if the face is unlike those frames, 1 if it is like them, and 2 if very like."""
-        if self._mean is None:
+        """By 2DPCA: 0 if the face is unlike those looks, 1 if it is like them, 2 if very like."""
+        if self._rows is None:
             return 0
-        similarity = face.similarity(self._mean[None])[0]
+        similarity = face.similarity(self._rows[None])[0]
         return int(similarity >= self._same_face) + int(similarity >= (1 + self._same_face) / 2)
+
+    def may_be(self, face: Descriptor, embedding: Array | None) -> bool:
+        """Whether this may be the same person, by the verifier if there is one."""
+        if embedding is not None and self._embedding is not None:
+            return sface.is_same_person(embedding, self._embedding)
+        return self._rows is None or self.support(face) > 0
 
     def shows_no_more_than(self, face: Descriptor) -> bool:
         """Whether all that is covered on this face was covered at the last sure look too."""
-        return self._covered.issuperset(face.covered)
+        return self._rows is None or self._covered.issuperset(face.covered)
+
+
+def _blended(mean: Array | None, newest: Array) -> Array:
+    return newest if mean is None else mean + (newest - mean) / 4
 
 
 def _view(quality: Quality) -> float:

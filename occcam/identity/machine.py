@@ -33,9 +33,9 @@ class Identity:
     _contradicted_at: float
     """When the looks began to say "somebody else", if they all have since."""
     _same_at: float
-    """When a look last gave or confirmed the name."""
-    _passed_over_at: float
-    """When a look last saw the unnamed face well, and named nobody."""
+    """When a look last found the same person as before."""
+    _swapped_at: float
+    """When the looks began to find an unnamed face unlike its earlier self, if they all have."""
 
     def __init__(self, track: Track, gallery: Snapshot, config: IdentityConfig) -> None:
         self._track, self._gallery, self._config = track, gallery, config
@@ -58,8 +58,9 @@ class Identity:
 
     @property
     def is_suspect(self) -> bool:
-        """Whether the name is about to end, so that this frame is no sighting of its person."""
-        return self.person is not None and self._is_broken and self._contradicted_at < math.inf
+        """Whether the track is about to end, so that this frame is no sighting of its person."""
+        doubted_at = self._contradicted_at if self.person else self._swapped_at
+        return self._is_broken and doubted_at < math.inf
 
     @property
     def is_hurried(self) -> bool:
@@ -102,13 +103,13 @@ class Identity:
         all_looks = self._gallery.decide(self._filter.add(scores), quality, tries)
         self.threshold = (this_look if self.person else all_looks).threshold
         self._reason = this_look.reason
-        if not self.person and this_look.entry is None and self._is_plain(face):
-            self._passed_over_at = now
+        if not self.person:
+            self._notice_swap(face)
 
         if self.person and self._confirms(scores, this_look, support):
             self._name(self.person, face)
         elif all_looks.entry is not None:
-            if self.person or self._began_at < self._passed_over_at < self._track.broken_at:
+            if self.person or self._is_broken:
                 self._begin_new_track()
             self.score = float(scores[all_looks.entry])
             self._name(self._gallery.people[all_looks.entry], face)
@@ -121,11 +122,22 @@ class Identity:
                     self._begin_new_track()
                 if this_look.verdict is Verdict.STRANGER:
                     self.state, self._contradicted_at = State.STRANGER, math.inf
-                    self._passed_over_at = now
         else:
             self._contradicted_at = math.inf
             if self.person and (self._is_broken or self._is_plain(face)):
                 self.state = State.DOUBTED
+
+    def _notice_swap(self, face: FaceTracker) -> None:
+        """A track with no name is still one person's, since the lock may trust that person."""
+        now, embedding = face.frame.time, self._embeddings[face.descriptor.covered]
+        if not self._is_broken or self._session.may_be(face.descriptor, embedding):
+            self._same_at, self._swapped_at = now, math.inf
+            if self._is_plain(face):
+                self._session.add(face.descriptor, embedding)
+        else:
+            self._swapped_at = min(self._swapped_at, now) if self._is_plain(face) else math.inf
+            if now >= self._swapped_at + self._config.contradiction_s:
+                self._begin_new_track()
 
     def _look(self, face: FaceTracker) -> Array:
         embedding = self._gallery.embedding(face.frame, face.aligned.camera)
@@ -172,17 +184,18 @@ class Identity:
     def _is_urgent(self) -> bool:
         """Whether looks are about to settle something, or cost no verifier."""
         cheap = not self._gallery.is_verified and self.state is not State.NAMED
-        return cheap or self._contradicted_at < math.inf
+        return cheap or min(self._contradicted_at, self._swapped_at) < math.inf
 
     def _name(self, person: Person, face: FaceTracker) -> None:
         self.state, self.person, self.closest = State.NAMED, person, person
         self._same_at, self._contradicted_at = face.frame.time, math.inf
         if self.score >= self.threshold:
-            self._session.add(face.descriptor)
+            self._session.add(face.descriptor, self._embeddings[face.descriptor.covered])
 
     def _begin(self) -> None:
-        self.state, self.person, self._contradicted_at = State.UNDECIDED, None, math.inf
-        self._began_at = self._same_at = self._passed_over_at = self._track.seen_at
+        self.state, self.person = State.UNDECIDED, None
+        self._contradicted_at = self._swapped_at = math.inf
+        self._began_at = self._same_at = self._track.seen_at
         self._session = SessionTemplate(self._gallery.scorer.model.same_face)
 
     def _begin_new_track(self) -> None:

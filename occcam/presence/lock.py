@@ -113,8 +113,6 @@ class Lock:
 
     def blind(self, state: str) -> list[Notice]:
         """There is no picture. What counts is whether the user was there when that began."""
-        if self._just_seen:
-            self._trust.carry_over()
         if self._sight is not _Sight.EXCUSED:
             self._sight = self._sight_in(state)
         self._state = state
@@ -161,9 +159,7 @@ class Lock:
         self._away, self._seat = saved["away"], Seat(Box(*saved["seat"]) if saved["seat"] else None)
         if not saved["armed"]:
             return
-        self._trust.withdraw_offer()
-        self._trust.is_relied_on = saved["trusting"]
-        self._trust.carry_over()
+        self._trust.restore(relied_on=saved["trusting"])
         self._restart_countdown()
         if saved["due"] is None:
             self._sight = _Sight.EXCUSED if saved["excused"] else _Sight.UNKNOWN
@@ -222,8 +218,9 @@ class Lock:
         if any(subject.verdict is not Verdict.UNCLEAR for subject in seated):
             self._reason = Reason.STRANGER
             self._due = min(self._due, clock.elapsed + CONFIG.intruder_s)
-        elif self._empty_s >= CONFIG.vacated_s:
+        elif self._empty_s >= CONFIG.vacated_s or not self._finding_until:
             # A masked stranger or a lookalike stays unclear, but the owner would be named by now.
+            # Only one who was there already when the picture came back gets the whole countdown.
             self._facing_s += clock.step * any(s.face and faces_camera(s.face) for s in seated)
             if self._facing_s >= CONFIG.newcomer_s:
                 self._due = min(self._due, clock.elapsed + CONFIG.naming_s)

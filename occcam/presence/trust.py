@@ -34,13 +34,10 @@ class Trust:
         """Somebody is at the desk now, so a later arrival has unlocked nothing."""
         self._offered_until = min(self._offered_until, self._clock.watched + CONFIG.warm_up_s)
 
-    def carry_over(self) -> None:
-        """A gap in the pictures may end the trusted track, so trust whoever is found after it."""
-        if self.is_relied_on:
-            self._offered_until = self._clock.watched + CONFIG.warm_up_s
-
-    def withdraw_offer(self) -> None:
-        self._offered_until = 0
+    def restore(self, *, relied_on: bool) -> None:
+        """A restart ends the trusted track, so trust whoever is found just after it."""
+        self.is_relied_on = relied_on
+        self._offered_until = self._clock.watched + CONFIG.warm_up_s if relied_on else 0
 
     def user(
         self, subjects: Sequence[Subject], owner: Subject | None, sitter: Subject | None
@@ -52,6 +49,5 @@ class Trust:
         if not user and sitter and self._clock.watched < self._offered_until:
             user, self._track = sitter, sitter.track
         if user:
-            self.withdraw_offer()
-            self.is_relied_on = user is not owner
+            self._offered_until, self.is_relied_on = 0, user is not owner
         return user

@@ -86,4 +86,4 @@ class TrackingConfig:
     missing_s: float = 2.0
     """A person who is looked for and not found keeps their track for so long."""
     gap_s: float = 6.0
-    """No track outlasts so long a gap between frames."""
+    """After so long a gap between frames, a body is no proof of who is there."""

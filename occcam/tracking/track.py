@@ -32,6 +32,11 @@ class Track:
         self.missing_at = -math.inf
         """When its place was last found empty."""
 
+    def lose(self, time: float) -> None:
+        """Go missing, so that only a face in about this place can carry the track on."""
+        self.face, self.body, self.is_person = None, None, False
+        self.seen_at = self.missing_at = time
+
     def renumber(self) -> None:
         """Go on as a new track, since this has turned out to be somebody else."""
         self.number = next(_numbers)

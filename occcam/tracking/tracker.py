@@ -39,9 +39,13 @@ class Tracker:
     def advance(self, frame: Frame, *, afresh: bool = False) -> None:
         config = self._config
         gap_s, self._time = frame.time - self._time, frame.time
-        if afresh or frame.size_wh != self._size_wh or not 0 <= gap_s <= config.gap_s:
-            self._size_wh, self.tracks = frame.size_wh, []
+        afresh |= frame.size_wh != self._size_wh or gap_s < 0
+        if afresh or gap_s > config.gap_s:
+            self._size_wh = frame.size_wh
             self._detection = DetectionScheduler(self._finder, frame, config.detection)
+            self.tracks = [track for track in self.tracks if not (afresh or track.is_scenery)]
+            for track in self.tracks:
+                track.lose(frame.time)
         for track in sorted(self.tracks, key=lambda each: not each.is_person):
             self._follow_face(track, frame, after_gap=gap_s > config.missing_s)
         self._detection.watch(frame)
@@ -54,7 +58,7 @@ class Tracker:
         self.tracks = [
             track
             for track in sorted(self.tracks, key=lambda each: -each.box.area)
-            if track.face or (track.body and frame.time <= track.seen_at + config.missing_s)
+            if track.face or frame.time <= track.seen_at + config.missing_s
         ]
 
     @cached_property
@@ -86,6 +90,8 @@ class Tracker:
         track.face, track.seen_at = None, frame.time
         if track.is_person or track.is_wanted:
             track.body = self._body_of(track, last, frame)
+        else:
+            self.tracks.remove(track)
         self._detection.force_full_scan()
 
     def _body_of(self, track: Track, last: Frame, frame: Frame) -> BodyTracker:
@@ -112,7 +118,7 @@ class Tracker:
             alike = 0.5 < box.width / track.box.width < 2
             return math.dist(box.centre, track.box.centre) / track.box.width if alike else math.inf
 
-        nearest = min((track for track in self.tracks if track.body), key=distance, default=None)
+        nearest = min((each for each in self.tracks if not each.face), key=distance, default=None)
         if nearest and distance(nearest) < 1.5:
             return nearest
         self.tracks.append(Track(box, self._time))

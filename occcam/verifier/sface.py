@@ -23,6 +23,7 @@ EMBEDDING = 128
 # Where SFace was trained to find the eyes, the tip of the nose and the corners of the mouth.
 POINTS = np.array([(38.29, 51.70), (73.53, 51.50), (56.03, 71.74), (41.55, 92.37), (70.73, 92.20)])
 
+_SAME_PERSON = 0.363  # the cosine that OpenCV's model zoo gives as its threshold
 _LEVELS = (-127.5 / 128, 127.5 / 128)
 _BLOCKS = range(2, 15)
 _HALVING_BLOCKS = (3, 5, 7, 13)
@@ -41,6 +42,12 @@ class Verifier:
         (embedding,) = self._network(crop)
         unit: Array = embedding / np.linalg.norm(embedding)
         return unit
+
+
+def is_same_person(one: Array, other: Array) -> bool:
+    """A rough test, for two sights of one sitting. Only the first `EMBEDDING` values are read."""
+    one, other = one[:EMBEDDING], other[:EMBEDDING]
+    return bool(one @ other > _SAME_PERSON * np.linalg.norm(one) * np.linalg.norm(other))
 
 
 def _weights(path: Path) -> dict[str, Array]:

@@ -60,7 +60,7 @@ def test_only_the_owners_face_calls_off_an_intruders_lock(room):
 
 
 def test_the_owners_body_does_not_count_while_another_face_has_the_seat(room):
-    assert room.show(30, unclear(2), faceless(ada())).when("away") == near(31)
+    assert room.show(30, unclear(2, yaw=60), faceless(ada())).when("away") == near(31)
 
 
 def test_nor_when_it_comes_back_to_the_empty_desk_with_a_newcomer(room):
@@ -86,18 +86,20 @@ def test_a_neighbour_takes_the_seat_only_by_moving_into_it(room):
 
 @pytest.mark.parametrize("typing", [False, True])
 def test_an_unclear_person_never_holds_the_screen_open(room, typing):
-    room.show(100, unclear(2), typing=typing)
+    room.show(100, unclear(2, yaw=60), typing=typing)
     assert (room.when("away"), room.reasons) == (near(31), ["unrecognised"])
 
 
-def test_a_newcomer_who_faces_the_camera_unnamed_is_locked_out_within_seconds(room):
-    room.show(2).show(5, unclear(2, yaw=60)).show(60, unclear(2, covered=("mouth",)), typing=True)
+@pytest.mark.parametrize("empty_s", [0, 2])
+def test_a_newcomer_who_faces_the_camera_unnamed_is_locked_out_within_seconds(room, empty_s):
+    room.show(empty_s).show(7 - empty_s, unclear(2, yaw=60))
+    room.show(60, unclear(2, covered=("mouth",)), typing=True)
     assert room.when("away-soon") + room.when("away") == near(19.2, 21.2)
     assert room.reasons == ["unrecognised"]
 
 
 def test_an_owner_who_is_slow_to_be_named_is_not_locked_out(room):
-    room.show(2).show(4, unclear(2)).show(5, ada(2)).show(15, unclear(3)).show(5, ada(3))
+    room.show(2).show(4, unclear(2)).show(5, ada(2))
     room.blind(100, "camera-busy").show(1).show(15, unclear(4)).show(5, ada(4))
     assert room.when("away") == []
 
@@ -201,10 +203,14 @@ def test_trust_does_not_pass_to_the_next_one_in_the_seat(room):
     assert room.when("away") == near(30, 101.5)
 
 
-@pytest.mark.parametrize("gap", ["call", "restart"])
-def test_trust_outlasts_a_gap_that_breaks_the_track(room, gap):
-    room.show(30).show(60, unclear(2))
-    room.blind(600, "camera-busy") if gap == "call" else room.kill(5)
+def test_trust_outlasts_a_call_for_the_same_person_alone(room):
+    room.show(30).show(60, unclear(2)).blind(600, "camera-busy").show(0.5).show(100, unclear(2))
+    assert room.when("away") == near(30)
+    assert room.blind(10, "camera-dark").show(10, stranger(3)).when("away") == near(30, 812)
+
+
+def test_trust_outlasts_a_restart(room):
+    room.show(30).show(60, unclear(2)).kill(5)
     assert room.show(0.5).show(100, unclear(3)).when("away") == near(30)
 
 
@@ -285,7 +291,7 @@ def test_an_unsteady_idle_time_gives_one_warning(room):
 
 
 def test_what_an_unclear_person_typed_does_not_count_once_they_have_gone(room):
-    typed = room.show(15, unclear(2), typing=True).time - 0.1
+    typed = room.show(15, unclear(2, yaw=60), typing=True).time - 0.1
     for _ in range(60):
         room.show(0.5).presence.input(typed)
     assert room.when("away") == near(30)

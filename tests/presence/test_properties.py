@@ -139,8 +139,10 @@ def test_nobody_who_stays_in_the_seat_is_locked_out_twice(day, who, gaps):
     room = Day().live(day).show(25, who(2))
 
     def stay():
-        for track, gap in enumerate(gaps[:4], 3):
-            room.live([gap]).show(25, who(2 if gap[0] == "leap" and gap[1] < 6 else track))
+        track = 2
+        for gap in gaps[:4]:
+            track += gap[0] == "kill"
+            room.live([gap]).show(25, who(track))
 
     assert len(room.locks_in(lambda: room.show(25, who(2)))) == 0
-    assert len(room.locks_in(stay)) <= sum(gap[0] == "leap" for gap in gaps)
+    assert len(room.locks_in(stay)) == 0

@@ -277,11 +277,24 @@ def test_a_change_of_frame_size_starts_a_new_track(watching, size_wh):
     assert always(after[SOON:], "Eileen") and tracks(after).isdisjoint(tracks(before))
 
 
-def test_a_long_gap_starts_a_new_track(watching):
-    camera, before = watching("Eileen")
+@pytest.mark.parametrize("owner", ["Eileen", "Al"])
+def test_the_same_face_carries_a_track_over_a_long_gap(knowing, owner):
+    camera = Camera(knowing("Eileen"))
+    before = camera.show(hold(seated(sitter(owner)), 1.5))
     camera.time += 3600
-    after = camera.show(hold(seated(sitter("Eileen")), 1))
-    assert always(after[SOON:], "Eileen") and tracks(after).isdisjoint(tracks(before))
+    after = camera.show(hold(seated(sitter(owner), x=370), 3))
+    assert from_left(after[-1]) == from_left(before[-1]) and tracks(after) == tracks(before)
+
+
+@pytest.mark.parametrize(("first", "other"), PAIRS)
+@pytest.mark.parametrize("gap", [0, 3, 3600])
+@pytest.mark.parametrize("enrolled", [True, False])
+def test_a_track_does_not_pass_to_another_face(knowing, first, other, gap, enrolled):
+    camera = Camera(knowing(first if enrolled else "Ed"))
+    before = tracks(camera.show(hold(seated(sitter(first)), 1.5)))
+    camera.time += gap
+    assert names(camera.show(hold(seated(sitter(other)), 2.5))) == set()
+    assert camera.subjects[-1] and tracks(camera.subjects).isdisjoint(before)
 
 
 def test_a_clip_gives_the_same_result_on_every_run(knowing):
