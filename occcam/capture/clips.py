@@ -41,10 +41,10 @@ class _Timeline:
         self._origin, self._last_stamp = 0.0, float("nan")
 
     def at(self, item: "av.VideoFrame | av.Packet[Any]", ticks: int | None) -> float:
-        if ticks is None or item.time_base is None:
+        if ticks is None or (tick_s := item.time_base) is None:
             self._now += self._step
             return self._now
-        stamp = ticks * float(item.time_base)
+        stamp = ticks * float(tick_s)
         if not -1 < stamp - self._last_stamp < 86_400:  # the first frame, or files were joined
             self._origin = self._now + self._step - stamp
         self._now, self._last_stamp = max(self._now, self._origin + stamp), stamp  # may repeat

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
@@ -54,10 +53,6 @@ class Box(NamedTuple):
         return max(width, 0) * max(height, 0) / max(min(self.area, other.area), 1)
 
 
-Resampler: TypeAlias = Callable[[Array, tuple[float, float]], Array]
-"""Takes some of a frame's channels and their scale across and down. Its result has one size."""
-
-
 class Frame:
     def __init__(self, pixels: Pixels, time: float) -> None:
         self.pixels = pixels
@@ -68,18 +63,26 @@ class Frame:
     def size_wh(self) -> tuple[int, int]:
         return self.pixels.shape[1], self.pixels.shape[0]
 
-    def resampled(self, resample: Resampler) -> Pixels:
-        """A small picture made from this one, for which some frames need not make `pixels`."""
-        return resample(self.pixels, (1, 1))
+    def resized(self, box: Box, size_wh: tuple[int, int]) -> Pixels:
+        """A part of the picture at another size, for which some frames need not make `pixels`."""
+        return resized(self.pixels[box.slices()], size_wh)
 
     def thumbnail(self, width: int) -> Array:
         """A grey copy so many pixels wide, for noticing motion."""
         import cv2
 
-        size_wh = width, max(round(width * self.size_wh[1] / self.size_wh[0]), 1)
-        double = 2 * size_wh[0], 2 * size_wh[1]
-        rough = self.resampled(lambda channels, _: cv2.resize(channels, double))
-        return cv2.resize(cv2.cvtColor(rough, cv2.COLOR_BGR2GRAY), size_wh)
+        whole = Box(0, 0, *self.size_wh)
+        small = self.resized(whole, (width, max(round(width * whole.height / whole.width), 1)))
+        return cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)
+
+
+def resized(channels: Array, size_wh: tuple[int, int]) -> Array:
+    """Down to a quarter of the size every pixel counts, as linear halving averages four."""
+    import cv2
+
+    if len(channels) > 2 * size_wh[1]:
+        channels = cv2.resize(channels, (2 * size_wh[0], 2 * size_wh[1]))
+    return channels if channels.shape[1::-1] == size_wh else cv2.resize(channels, size_wh)
 
 
 class Verdict(StrEnum):

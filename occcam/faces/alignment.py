@@ -1,12 +1,12 @@
 """Warping a face to the one geometry that the model knows."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import cv2
 import numpy as np
 
-from occcam.core.results import Array, Pixels
+from occcam.core.results import Array, Box, Frame, Pixels
 from occcam.faces.landmarks import Landmarks
 from occcam.faces.resampling import shrink
 
@@ -53,27 +53,36 @@ class Aligner:
         grid: Array = self._nodes @ camera
         return grid
 
-    def warp(self, pixels: Pixels, camera: Array, *, rough: bool = False) -> Pixels:
-        """With `rough` a large face is only halved, which is much quicker and a little noisier."""
-        step = math.hypot(*camera[1].tolist()) / UNIT
-        if step > _SPARSE:
-            pixels, camera = self._reduced(pixels, camera, step, rough=rough)
-        x, y = (camera.T[:, None] @ self._surface).reshape(2, HEIGHT, WIDTH)
-        return cv2.remap(pixels, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    def warp(self, pixels: Pixels, camera: Array) -> Pixels:
+        """The aligned picture."""
+        step = _step_px(camera)
+        if step <= _SPARSE:
+            return self._sample(pixels, Box(0, 0, *pixels.shape[1::-1]), camera)
+        box = self._bounds(camera, pixels.shape[1::-1], 1)
+        return self._sample(shrink(pixels[box.slices()], 1 / max(2, step / 1.2)), box, camera)
 
-    def _reduced(
-        self, pixels: Pixels, camera: Array, step: float, *, rough: bool
-    ) -> tuple[Pixels, Array]:
-        factor = 2 ** math.ceil(math.log2(step / _SPARSE)) if rough else max(2, step / 1.2)
-        multiple = int(factor) if rough else 1  # exact halving is twice as quick
-        x, y, width, height = cv2.boundingRect(self.grid(camera).reshape(-1, 2))
-        left, right = _span(x, width, pixels.shape[1], multiple)
-        top, bottom = _span(y, height, pixels.shape[0], multiple)
-        small = shrink(pixels[top:bottom, left:right], 1 / factor)
-        across, down = small.shape[1] / (right - left), small.shape[0] / (bottom - top)
-        in_small = camera * np.array([across, down], np.float32)
-        in_small[3] += (0.5 - left) * across - 0.5, (0.5 - top) * down - 0.5
-        return small, in_small
+    def resample(self, frame: Frame, camera: Array) -> Pixels:
+        """As `warp`, but a large face is only halved, which is quicker and a little noisier."""
+        factor = 2 ** max(math.ceil(math.log2(_step_px(camera) / _SPARSE)), 0)
+        box = self._bounds(camera, frame.size_wh, max(factor, 2))  # colour comes in pairs of pixels
+        size_wh = max(box.width // factor, 1), max(box.height // factor, 1)
+        return self._sample(frame.resized(box, size_wh), box, camera)
+
+    def _bounds(self, camera: Array, size_wh: Sequence[int], multiple: int) -> Box:
+        """What the face takes up of a picture, with edges at multiples of so many pixels."""
+        x, y, width, height = cv2.boundingRect(self._nodes.reshape(-1, 4) @ camera)
+        x, width = _span(x, width, size_wh[0], multiple)
+        y, height = _span(y, height, size_wh[1], multiple)
+        return Box(x, y, width, height)
+
+    def _sample(self, part: Pixels, box: Box, camera: Array) -> Pixels:
+        """From the `part` of the picture that lies in `box`, at any scale."""
+        across, down = part.shape[1] / box.width, part.shape[0] / box.height
+        in_part = camera * np.array([across, down], np.float32)
+        in_part[3, 0] += (0.5 - box.x) * across - 0.5
+        in_part[3, 1] += (0.5 - box.y) * down - 0.5
+        x, y = (in_part.T[:, None] @ self._surface).reshape(2, HEIGHT, WIDTH)
+        return cv2.remap(part, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 def apply_delta(camera: Array, delta: Array) -> Array:
@@ -120,11 +129,16 @@ def _in_space(camera: Array) -> Array:
     return np.array([[a, d, p, 0], [b, e, q, 0], [c, f, r, 0], [x, y, 0, 1]])
 
 
+def _step_px(camera: Array) -> float:
+    """Pixels of the picture to one aligned pixel."""
+    return math.hypot(*camera[1].tolist()) / UNIT
+
+
 def _span(start: int, size: int, limit: int, multiple: int) -> tuple[int, int]:
-    """The ends of a stretch with a small margin, inside the picture and never empty."""
-    low = min(max(start - size // 16, 0), limit - 1)
+    """A stretch's start and size with a small margin, inside the picture and never empty."""
+    low = min(max(start - size // 16, 0), limit - 1) // multiple * multiple
     length = min(start + size * 17 // 16, limit) - low
-    return low, low + max(length - length % multiple, 1)
+    return low, max(length - length % multiple, 1)
 
 
 def _homogeneous(points: Array) -> Array:

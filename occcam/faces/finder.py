@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from occcam.core.results import Array, Box, Pixels
-from occcam.faces.landmarks import LOWER_LIP, NOSE_TIP, UPPER_LIP, Landmarks, square
+from occcam.faces.landmarks import EYE_CORNERS, LOWER_LIP, NOSE_TIP, UPPER_LIP, Landmarks, square
 from occcam.faces.networks import MESH_SIDE, Detection, Detector, Mesh
 from occcam.faces.resampling import cut, moved
 
@@ -170,7 +170,7 @@ class Finder:
 
 def roll(face: Landmarks) -> float:
     """Degrees clockwise by which a face leans in the picture, from -180 to 180."""
-    across, down = face.eyes[1] - face.eyes[0]
+    across, down, _ = (face.points[EYE_CORNERS[1][1]] - face.points[EYE_CORNERS[0][0]]).tolist()
     return math.degrees(math.atan2(down, across))
 
 

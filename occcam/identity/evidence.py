@@ -67,7 +67,7 @@ class ScoreFilter:
 
 
 class SessionTemplate:
-    """How a track's person looks today: the mean of the looks that were sure. It is never stored."""
+    """How a track's person looks today: the mean of the sure looks. It is never stored."""
 
     def __init__(self, same_face: float) -> None:
         self._same_face = same_face

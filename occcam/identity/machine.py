@@ -87,8 +87,8 @@ class Identity:
             self.score = self._gallery.score(face.descriptor, embedding, self.closest)
         alone = embedding is None and self.score >= self.threshold
         support = max(self._session.support(face.descriptor), int(alone))
-        smooth = not (self._is_broken or face.hopped)
-        carried = self.state is State.NAMED and support > 0 and smooth
+        needed = 2 if face.hopped else 1  # a hop may have been onto another face
+        carried = self.state is State.NAMED and not self._is_broken and support >= needed
         if self._schedule.is_due(now, quality, settled=carried, urgent=self._is_urgent):
             self._schedule.looked(now, quality)
             self._transition(face, self._look(face), support)

@@ -110,7 +110,8 @@ class Visits:
         self._tracks = {n: track for n, track in self._tracks.items() if track.visit is not visit}
 
     def save(self, visit: OpenVisit) -> None:
-        sightings = tuple(visit.unsaved)
+        # The latest again, in case the stored ones have been pruned meanwhile.
+        sightings = tuple(visit.unsaved) or (visit.covering.sighting,)
         row = Visit(visit.number, visit.person, visit.start, visit.end, sightings)
         self.update.changes.append(row)
         visit.unsaved, visit.saved_end = [], visit.end

@@ -47,11 +47,7 @@ class FeatureExtractor:
 
     def resample(self, frame: Frame, camera: Array) -> AlignedFace:
         """By a known camera: quicker and slightly noisier, for following a face in video."""
-
-        def warp(channels: Array, scale: tuple[float, float]) -> Array:
-            return self.aligner.warp(channels, camera * np.array(scale, np.float32), rough=True)
-
-        return self._frontend.measure(frame.resampled(warp), camera)
+        return self._frontend.measure(self.aligner.resample(frame, camera), camera)
 
     def describe(
         self,

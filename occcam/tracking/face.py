@@ -68,13 +68,14 @@ class FaceTracker:
             self._describe(frame, followed.landmarks, followed.aligned)
         self.jumped = not followed or self._is_unlike_recent()
         if not followed or self.jumped or self._mesh_is_due(frame.time, followed):
-            if not (landmarks := self._fit_mesh(frame)):
-                self.landmarks = last
-                return False
-            if not followed or self.jumped or not self._is_newly_occluded(followed):
+            landmarks = self._fit_mesh(frame)
+            if landmarks and (not followed or self.jumped or not self._is_newly_occluded(followed)):
                 self._take_keyframe(frame, landmarks)
                 self.jumped = self.jumped and self._is_unlike_recent()
                 seconds = math.inf if self._is_unlike_recent() else seconds
+            if not (landmarks and self._is_still_a_face(frame, landmarks)):
+                self.landmarks = last
+                return False
         self.hopped = not followed or abs(self.landmarks.box.width / last.box.width - 1) > 0.1
         share = 1 - math.exp(-seconds / self._config.recent_s)
         self._recent = self._recent + share * (self.descriptor.template - self._recent)
@@ -121,10 +122,11 @@ class FaceTracker:
         face = self._finder.refit(frame.pixels, self.landmarks)
         if face.box.overlap(self.landmarks.box) < 0.8:  # it moved far, so that fit was rough
             face = self._finder.refit(frame.pixels, face)
-        if face.presence <= GONE:
-            return None
+        self._meshed_at = frame.time
+        return face if face.presence > GONE else None
+
+    def _is_still_a_face(self, frame: Frame, face: Landmarks) -> bool:
         recognised = self.feedback is Feedback.RECOGNISED and not self.jumped
         if recognised or self._finder.is_face(frame.pixels, face):
             self._confirmed_at = frame.time
-        self._meshed_at = frame.time
-        return face if frame.time <= self._confirmed_at + self._config.unconfirmed_s else None
+        return frame.time <= self._confirmed_at + self._config.unconfirmed_s

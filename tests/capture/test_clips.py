@@ -12,6 +12,9 @@ import pytest
 from occcam.capture.clips import Clip
 from occcam.capture.sources import canonical, is_live
 from occcam.core.errors import OcccamError
+from occcam.core.results import Box
+
+PART = Box(200, 150, 400, 240)
 
 pytestmark = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs ffmpeg")
 
@@ -29,7 +32,7 @@ def first(path):
     return next(iter(Clip(path)))
 
 
-def thumbnail(channels, _scale=None):
+def thumbnail(channels):
     return cv2.resize(channels, (40, 30), interpolation=cv2.INTER_AREA)
 
 
@@ -67,7 +70,7 @@ def test_a_phones_video_is_turned_as_a_player_turns_it(tmp_path, degrees):
     ffmpeg("-i", turned, upright)
     ours, theirs, unturned = map(first, (turned, upright, plain))
     assert ours.size_wh == theirs.size_wh
-    assert apart(ours.resampled(thumbnail), theirs.resampled(thumbnail)) < 3
+    assert apart(ours.resized(PART, (100, 60)), theirs.resized(PART, (100, 60))) < 3
     assert apart(ours.pixels, theirs.pixels) < 3
     assert not np.array_equal(ours.pixels, unturned.pixels)
 
@@ -83,22 +86,21 @@ def test_a_phones_video_is_turned_as_a_player_turns_it(tmp_path, degrees):
         "-c:v libx264rgb",
     ],
 )
-def test_colours_are_true_whole_and_resampled(tmp_path, options):
+def test_colours_are_true_whole_and_resized(tmp_path, options):
     truth, frame = (
         first(film(tmp_path / name, *coding.split(), seconds=0.1, size="854x480"))
         for name, coding in (("true.mkv", "-c:v png"), ("a.mkv", options))
     )
-    assert apart(frame.resampled(thumbnail), thumbnail(truth.pixels)) < 2
+    assert apart(frame.resized(PART, (100, 60)), truth.resized(PART, (100, 60))) < 2
     assert apart(thumbnail(frame.pixels), thumbnail(truth.pixels)) < 2
 
 
-def test_a_resampler_is_told_each_planes_scale(tmp_path):
-    def disc(channels, scale):
-        warp = np.array([(scale[0], 0, 400 * scale[0]), (0, scale[1], 300 * scale[1])])
-        return cv2.warpAffine(channels, warp, (200, 200), flags=cv2.WARP_INVERSE_MAP)
-
-    frame = first(film(tmp_path / "a.mkv", "-pix_fmt", "yuv422p", seconds=0.1, size="800x600"))
-    assert apart(frame.resampled(disc), frame.pixels[300:500, 400:600]) < 3
+@pytest.mark.parametrize("sampling", [420, 422, 444])
+@pytest.mark.parametrize("size", ["800x600", "601x501"])
+def test_a_part_of_a_frame_is_cut_from_each_plane_alike(tmp_path, sampling, size):
+    options = "-c:v", "ffv1", "-pix_fmt", f"yuv{sampling}p"
+    frame = first(film(tmp_path / "a.mkv", *options, seconds=0.1, size=size))
+    assert apart(frame.resized(PART, PART[2:]), frame.pixels[PART.slices()]) < 3
 
 
 @pytest.mark.parametrize("name", ["a.mkv", "a.avi"])
@@ -250,9 +252,4 @@ def test_pixels_that_are_not_square_are_made_so(tmp_path, name):
     ours, truth = first(tmp_path / name), first(plain)
     assert ours.size_wh == truth.size_wh
     assert apart(ours.pixels, truth.pixels) < 4
-
-    def corner(channels, scale):
-        warp = np.array([(scale[0], 0, 500 * scale[0]), (0, scale[1], 0)])
-        return cv2.warpAffine(channels, warp, (200, 200), flags=cv2.WARP_INVERSE_MAP)
-
-    assert apart(ours.resampled(corner), truth.pixels[:200, 500:700]) < 5
+    assert apart(ours.resized(PART, PART[2:]), truth.pixels[PART.slices()]) < 5
