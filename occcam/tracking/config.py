@@ -30,6 +30,8 @@ class FaceConfig:
     """By which each Lucas-Kanade iteration may still be off, in the aligned picture."""
     mesh_interval_s: float = 4.0
     """Between meshes of a face that looks just as it did; less as it changes."""
+    least_unchanged: float = 0.28
+    """A keyframe is renewed at once if no more than this share of the face still looks as in it."""
     recognised_factor: float = 3
     """Times as long while the face is recognised, which shows that it is well aligned."""
     occlusion_step: float = 0.12

@@ -106,12 +106,13 @@ class FaceTracker:
         return min(followed.unchanged / (1 - min(max(self._newly_hidden(followed), 0), 0.6)), 1)
 
     def _mesh_is_due(self, now: float, followed: Followed) -> bool:
-        config = self._config
-        if self._newly_hidden(followed) < -config.occlusion_step:  # it has been uncovered
+        config, unchanged = self._config, self._unchanged(followed)
+        uncovered = self._newly_hidden(followed) < -config.occlusion_step
+        if uncovered or unchanged < config.least_unchanged:
             return True
-        unchanged = 0 if self.feedback is Feedback.REALIGN else self._unchanged(followed)
+        unchanged = config.least_unchanged if self.feedback is Feedback.REALIGN else unchanged
         factor = config.recognised_factor if self.feedback is Feedback.RECOGNISED else 1
-        return now - self._meshed_at > factor * config.mesh_interval_s * max(unchanged, 0.3) ** 2
+        return now - self._meshed_at > factor * config.mesh_interval_s * unchanged**2
 
     def _is_newly_occluded(self, followed: Followed) -> bool:
         """An occluder pulls the mesh askew, so a clearer keyframe stays for as long as it fits."""
