@@ -2,6 +2,7 @@
 
 import math
 import os
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import replace
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 FilePath: TypeAlias = str | os.PathLike[str]
 
 _REFRESH_S = 0.5
+_HANDOVER_S = 4.0
 _DEFAULTS = settings.Settings()
 
 
@@ -191,12 +193,15 @@ class Recognizer:
 
 
 def _newest_frames(camera: "Live") -> Iterator[Frame]:
-    """Darkness is waited out. Any other fault ends the video."""
-    from occcam.capture.faults import Dark
+    """Darkness is waited out, and so is the daemon's letting go. Any other fault ends the video."""
+    from occcam.capture.faults import Busy, Dark
 
+    free_by = time.monotonic() + _HANDOVER_S
     while True:
         if frame := camera.read(occupied=False):
             yield frame
+        elif isinstance(camera.fault, Busy) and time.monotonic() < free_by:
+            continue
         elif camera.fault and not isinstance(camera.fault, Dark):
             raise camera.fault
 

@@ -12,10 +12,10 @@ from occcam.recognizer import Recognizer
 from occcam.store import Store
 from occcam.tracking.config import TrackingConfig
 
-_REFRESH_S = 0.5
+_REFRESH_S = 0.9
 _BATCH = 64  # templates made between two snapshots, which takes about a second
 # From one analysed frame to the next.
-_HURRIED_S, _OCCUPIED_S, _EMPTY_S = 0.06, 0.36, 0.38
+_HURRIED_S, _OCCUPIED_S, _EMPTY_S = 0.06, 0.45, 0.38
 # The camera is closed while somebody types, who may have bent over a notebook when it opens.
 _WHILE_TYPING = TrackingConfig(gap_s=180)
 
