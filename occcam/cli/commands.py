@@ -64,6 +64,6 @@ def invoke() -> None:
         output.complain(f"cannot load a library: {error}; ./install mends that, or says how to")
         sys.exit(1)
     except OSError as error:
-        if error.errno != errno.EPIPE:  # whoever read the output has had enough
+        if error.errno != errno.EPIPE:  # a reader such as `head` may stop early
             output.complain(f"{error.filename or 'input or output failed'}: {error.strerror}")
-        os._exit(1)  # Python would try the unwritten output once more
+        os._exit(1)  # sys.exit would try to write the output again

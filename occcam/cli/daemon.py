@@ -29,7 +29,7 @@ def run(
     """
     from occcam.daemon.lifetime import Lifetime
 
-    lifetime = Lifetime()  # before the slow imports, so that a stop during them is heeded
+    lifetime = Lifetime()  # it takes over the stop signals before the slow imports
 
     from occcam.core.times import parse_time
     from occcam.daemon.run import Job, run
@@ -86,7 +86,7 @@ def pause(
     duration: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[DURATION]", help="Such as 90s, 10m or 1h30m. Without it, until `resume`."
+            metavar="DURATION", help="Such as 90s, 10m or 1h30m. Without it, until `resume`."
         ),
     ] = None,
 ) -> None:

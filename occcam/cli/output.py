@@ -21,14 +21,14 @@ def prepare() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     logger = logging.getLogger("occcam")
-    logger.addHandler(_Sayer())
+    logger.addHandler(_StandardErrorHandler())
     logger.setLevel(logging.INFO)
     logger.propagate = False
 
 
-class _Sayer(logging.Handler):
+class _StandardErrorHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        with suppress(OSError):  # the very disk that is reported full
+        with suppress(OSError):  # standard error may be on the disk that is reported full
             say(record.getMessage())
 
 
@@ -81,6 +81,6 @@ def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterat
     from rich.progress import Progress
 
     console = Console(stderr=True, soft_wrap=True)
-    # Rich prints results above the bar through its own console, which must not rob a pipe of them.
+    # Rich sends results to the bar's console to print them above it, so not if they go to a pipe.
     with Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
         yield from bar.track(items, total=total, description=escape(printable(label)))

@@ -44,7 +44,7 @@ def setup(
 
 
 class Terminal:
-    """Answers may be typed or piped. Where piped ones run out, setup stops rather than presume."""
+    """Asks setup's questions. The answers are typed, piped, or with `take_defaults` not read."""
 
     say = staticmethod(output.say)
     enrol = staticmethod(enroll.guided_enrolment)
@@ -83,7 +83,7 @@ class Terminal:
             return if_unanswered
 
     def fetch_verifier(self) -> None:
-        """Nobody is asked, but piped answers may hold a yes, a no or an empty line for it."""
+        """A terminal is not asked. A script may answer yes or no, or go straight on to the name."""
         if not (self._typed or self._take_defaults):
             output.say("Next comes the verifier's download, which a piped `n` skips.")
             line = self._next_line()

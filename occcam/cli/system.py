@@ -99,17 +99,18 @@ def refresh_service() -> None:
 
     Example: occcam service refresh
     """
+    from occcam.control import client
     from occcam.daemon import service
     from occcam.upkeep.hooks import mend_lock
 
     mend_lock()
-    if service.unit_file().exists():
-        restarted = service.refresh(Path(sys.argv[0]).absolute())
-        output.say(
-            "The service is restarted with this version."
-            if restarted
-            else "The service will use this version when it next starts."
-        )
+    installed = service.unit_file().exists()
+    if installed and service.refresh(Path(sys.argv[0]).absolute()):
+        output.say("The service is restarted with this version.")
+    elif pid := client.status().get("pid"):
+        output.say(f"A daemon runs outside the service, as process {pid}. Restart it yourself.")
+    elif installed:
+        output.say("The service will use this version when it next starts.")
 
 
 @service_app.command("uninstall")

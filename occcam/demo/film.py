@@ -19,6 +19,7 @@ _WIDTH, _HEIGHT = 720, 480
 
 
 def portrait() -> Pixels:
+    """The picture that is enrolled."""
     return read_picture(Path(__file__).with_name("eileen_collins.jpg"))
 
 

@@ -56,7 +56,10 @@ def mend_lock() -> None:
 
 
 def _in_lock_unit(locker: list[str]) -> list[str]:
-    """By default a unit ends with its first process, which would kill a locker that daemonizes."""
+    """The command that starts a locker in a unit that lasts as long as any of its processes.
+
+    By default a unit ends with its first process, which would kill a locker that daemonizes.
+    """
     if 0 < service.systemd_version() < _EXIT_TYPE_SINCE:
         return [*_LOCK_UNIT, "--property=KillMode=process", *locker]
     # With no value, --setenv passes on the display that the daemon has found for its hooks.

@@ -133,7 +133,7 @@ def _offer_lock(user: Dialogue, name: str) -> bool:
 
 
 def _locks(user: Dialogue, hook: list[str]) -> bool:
-    """Only a trial can tell, since loginctl succeeds even where no locker listens."""
+    """Try the hook and ask the user, since loginctl succeeds even where no locker listens."""
     user.text("The screen will lock once, as a trial. Unlock it and come back.", "", "Enter")
     try:
         hooks.try_lock(hook)

@@ -21,7 +21,12 @@ def export(file: Path, *, gallery_only: bool, force: bool) -> Contents:
     if os.path.exists(file):  # noqa: PTH110 - Path.exists raises where the folder is closed
         if not force:
             raise OcccamError(f"{file} already exists; choose another name, or add --force")
-        archive.check(file)
+        try:
+            archive.check(file)
+        except OcccamError:
+            raise OcccamError(
+                f"{file} is not an occcam archive, so --force leaves it; choose another name"
+            ) from None
     with open_store() as store, private_file(file) as draft:
         return archive.export(store, draft, gallery_only=gallery_only)
 

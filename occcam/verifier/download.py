@@ -29,8 +29,9 @@ def intact() -> bool:
     return installed() and _is_genuine(_read(paths.verifier_file()))
 
 
-def copy_from(folder: Path) -> None:
-    file = folder / paths.verifier_file().name
+def copy_from(place: Path) -> None:
+    """Install the file itself, or the one in a folder."""
+    file = place if place.is_file() else place / paths.verifier_file().name
     _install(_read(file), str(file))
 
 

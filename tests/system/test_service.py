@@ -3,7 +3,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import OCCCAM, occcam
+from camera_server import CameraServer
+from daemon_process import daemon
+from support import OCCCAM, occcam, scene
 
 from occcam.core import paths
 from occcam.core.errors import OcccamError
@@ -89,6 +91,12 @@ def test_refresh_installs_no_service(programs):
     occcam("service", "refresh")
     assert not service.unit_file().exists()
     assert programs.calls == []
+
+
+def test_refresh_names_a_daemon_that_it_cannot_restart():
+    with CameraServer(scene()) as camera, daemon(camera.url) as running:
+        running.reaches("watching")
+        assert f"process {running.process.pid}" in occcam("service", "refresh").stderr
 
 
 def test_bad_settings_install_nothing(configure, programs):

@@ -99,6 +99,11 @@ def test_a_name_server_that_never_answers_is_not_waited_for(hub, monkeypatch):
     given_up.set()
 
 
+def test_a_copy_may_be_named_by_its_own_path(hub, copies):
+    download.copy_from((copies / NAME).rename(copies / "sface (1).onnx"))
+    assert download.intact()
+
+
 def test_a_failed_download_keeps_what_was_installed(hub, copies):
     download.copy_from(copies)
     hub.fault = "altered"
