@@ -3,7 +3,7 @@
 import subprocess
 
 from occcam.core.records import Sighting, Visit
-from occcam.store import log
+from occcam.store import changes, log
 
 
 def visit(number, person=None, start=0, end=1, *, at=None, covered=(), **fields):
@@ -12,9 +12,9 @@ def visit(number, person=None, start=0, end=1, *, at=None, covered=(), **fields)
     return Visit(number, person, start, end, (sighting,), **fields)
 
 
-def put(store, *changes):
+def put(store, *new):
     with store.writing(flush=False) as connection:
-        log.apply(connection, changes)
+        changes.apply(connection, new)
 
 
 def stored(store, *fields):

@@ -6,11 +6,16 @@ class OcccamError(Exception):
 
 
 class NameTaken(OcccamError):
-    """Somebody is enrolled under the name already."""
+    """Somebody is enrolled under the name already, or is a leaver whose visits were kept."""
 
-    def __init__(self, name: str) -> None:
-        super().__init__(f"{name} is already enrolled; choose another name, or pass replace=True")
-        self.name = name
+    def __init__(self, name: str, *, retired: bool = False) -> None:
+        super().__init__(
+            f"{name}'s face was removed and their visits were kept; "
+            "pass replace=True to take them back, or choose another name"
+            if retired
+            else f"{name} is already enrolled; choose another name, or pass replace=True"
+        )
+        self.name, self.retired = name, retired
 
 
 class FaceTaken(OcccamError):

@@ -31,6 +31,8 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Event:
+    """Something that happened, as hooks and other programs are told of it."""
+
     kind: str
     time: float
     details: dict[str, Any] = field(default_factory=dict)
@@ -42,5 +44,7 @@ class Event:
 
 @dataclass(slots=True)
 class Update:
+    """What one step of `presence` gives: events to tell, and changes to write to the log."""
+
     events: list[Event] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)

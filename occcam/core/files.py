@@ -34,5 +34,6 @@ def private_file(path: Path, *, parents: bool = False) -> Iterator[Path]:
 
 
 def write_private(path: Path, content: bytes) -> None:
+    """As `private_file`, for contents that are at hand. Missing folders are made."""
     with private_file(path, parents=True) as draft:
         draft.write_bytes(content)

@@ -1,7 +1,9 @@
 """People's names: any script, one spelling each, and only ever text."""
 
+import difflib
 import re
 import unicodedata
+from collections.abc import Iterable
 
 from occcam.core.errors import OcccamError
 
@@ -63,6 +65,21 @@ def alphabetical(name: str) -> tuple[str, str]:
     """A sorting key that puts Émile among the Es."""
     letters = unicodedata.normalize("NFD", key(name))
     return "".join(each for each in letters if not unicodedata.combining(each)), name
+
+
+def suggestion(typed: str, choices: Iterable[str]) -> str | None:
+    """Whom a name that nobody has may mean, as a part of theirs or as a slip."""
+    known, wanted = {key(name): name for name in choices}, key(typed)
+    words = set(wanted.split())
+    close = (
+        [each for each in known if words <= set(each.split())]
+        or [each for each in known if wanted in each or set(each.split()) <= words]
+        or difflib.get_close_matches(wanted, known)
+    )
+    if not close:
+        return None
+    others = f" or one of {len(close) - 3} more" if len(close) > 3 else ""
+    return f"did you mean {' or '.join(known[each] for each in close[:3])}{others}?"
 
 
 def _is_placeholder(name: str) -> bool:

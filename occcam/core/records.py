@@ -54,7 +54,7 @@ class Visit(NamedTuple):
     recorded: bool = False
     """Whether it was seen in a video file."""
     uid: int = 0
-    """Its identity in every database and archive, where its number may be another's."""
+    """Identifies it in every database and archive, where another visit may have its number."""
 
     @property
     def name(self) -> str | None:
@@ -107,9 +107,9 @@ class Alert(NamedTuple):
     reason: str | None = None
     station: str = ""
     name: str | None = None
-    """That of the visit's person, when the alert is read from the log."""
+    """The name of the visit's person. It is filled in when the alert is read from the log."""
     uid: int = 0
-    """That of the visit."""
+    """The uid of its visit."""
 
     def as_json(self) -> dict[str, Any]:
         return {

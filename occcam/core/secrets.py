@@ -17,7 +17,7 @@ _SUSPECT_WORD = re.compile(
 _SCHEME = re.compile(r"[a-z][a-z\d+]*://|(https?|rtsps?|mqtts?|postgresql)[:;/\\]+", re.IGNORECASE)
 _HOST = re.compile(r"([a-z\d.-]+|\[[\da-f:.]+\])(:\d{1,5})?", re.IGNORECASE)
 _SECRET_OPTION = re.compile(rf"-[uPHb]|--user|--header|--?[\w-]*({_SECRET_NAME})[\w-]*")
-_LONGEST = 1000
+_LONGEST_TEXT = 1000
 
 
 def redacted(text: str) -> str:
@@ -26,7 +26,7 @@ def redacted(text: str) -> str:
     Secrets stand in a URL's login, path or query, so only its scheme, host and port are kept, and
     only where they cannot be anything else. Local paths and plain words are left as they are.
     """
-    if len(text) > _LONGEST:
+    if len(text) > _LONGEST_TEXT:
         return HIDDEN
     suspect = None if _LOCAL.fullmatch(text) else _SUSPECT_WORD.search(text)
     if not suspect:

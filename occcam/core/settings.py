@@ -5,6 +5,7 @@ import os
 import re
 import tomllib
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal
 
@@ -12,7 +13,7 @@ from typing import Any, Literal
 from pydantic_core import CoreSchema, SchemaValidator, ValidationError
 from pydantic_core import core_schema as schema
 
-from occcam.core import paths
+from occcam.core import names, paths
 from occcam.core.errors import OcccamError
 from occcam.core.events import Kind
 from occcam.core.secrets import redacted, redacted_command
@@ -162,6 +163,19 @@ def change(**values: Any) -> None:
     text = tomlkit.dumps(document)
     _parse(text)
     write_private(paths.config_file(), text.encode())
+
+
+def is_owner(name: str) -> bool:
+    with suppress(OcccamError):  # bad settings are for `config` and `run` to report
+        return names.key(load().owner or "") == names.key(name)
+    return False
+
+
+def follow_rename(old: str, new: str) -> bool:
+    """Give the `owner` their new name, or the screen would no longer lock. True if that was so."""
+    if renamed := names.key(old) != names.key(new) and is_owner(old):
+        change(owner=new)
+    return renamed
 
 
 def shown(settings: Settings) -> str:

@@ -62,7 +62,8 @@ def parse_duration(text: str) -> float:
     """The seconds in `90s`, `10 min` or `1h30m`."""
     seconds = _duration(" ".join(text.split()))
     if not seconds:
-        raise OcccamError(f"{text[:40]!r} is not a duration; write it like 90s, 10m or 1h30m")
+        fault = "is not a duration" if seconds is None else "must be longer than 0"
+        raise OcccamError(f"{text[:40]!r} {fault}; write it like 90s, 10m or 1h30m")
     return seconds
 
 
@@ -97,6 +98,7 @@ def _time_ago(words: str) -> float | None:
 
 
 def _duration(words: str) -> float | None:
+    """The seconds in amounts with units, such as `1h 30m`. None for any other text."""
     if not words or len(words) > _LONGEST_TEXT or _AMOUNT.sub("", words):
         return None
     parts = _AMOUNT.findall(words)

@@ -21,7 +21,7 @@ from occcam.report.timesheet import Attendance, Timesheet, seconds
 T = TypeVar("T")
 
 MOST_ROWS_IN_PDF, MOST_ROWS_IN_PICTURE = 40_000, 400
-"""Of each table."""
+"""A longer table is cut short."""
 
 _PLAIN, _FAINT, _BOLD = Style(), Style(colour=FAINT), Style(bold=True)
 _HEAD, _SECTION, _TITLE = Style(7, FAINT), Style(11, bold=True), Style(18, bold=True)
@@ -32,9 +32,11 @@ _NUMBER_ENDS = (152, 182, 242, 304)
 
 @dataclass
 class Report:
+    """All that a report shows."""
+
     sheet: Timesheet
     stations: list[str]
-    """Those that it covers."""
+    """The stations that it covers."""
     alerts: list[Alert]
     unwatched: list[Period]
     """When any one of them did not watch."""
@@ -53,6 +55,8 @@ class Report:
 
 
 class _Writer:
+    """Lays a report out on pages."""
+
     def __init__(self, report: Report, pages: Pages, most_rows: int) -> None:
         self.report, self.sheet, self.pages = report, report.sheet, pages
         self.most_rows = most_rows
@@ -81,7 +85,7 @@ class _Writer:
             each.corrected for people in self.sheet.days.values() for each in people.values()
         )
         self._note(
-            "A hand or a cup that passes is no cover."
+            "A passing hand or cup does not count as covered."
             + " Time at two stations counts once." * self.several_stations
             + " * marks a correction to the log." * corrected
         )
@@ -101,10 +105,11 @@ class _Writer:
             for each in people.values()
             for time in (each.first_seen, each.last_seen)
         ]
+        earliest, latest = min(hours, default=0), max(hours, default=0)
         for somebody_came, run in groupby(sheet.dates(), sheet.days.__contains__):
             if somebody_came:
                 for day in run:
-                    self._day(day, midnight(day) + min(hours), midnight(day) + max(hours))
+                    self._day(day, midnight(day) + earliest, midnight(day) + latest)
             else:
                 self._empty_days(list(run))
 
@@ -124,8 +129,7 @@ class _Writer:
             if (each := people.get(name)) is None:
                 self._row(_name(name), ("", "", "absent", ""), _FAINT)
             else:
-                times = (local(time, "%H:%M") for time in (each.first_seen, each.last_seen))
-                first, last = times
+                first, last = local(each.first_seen, "%H:%M"), local(each.last_seen, "%H:%M")
                 last = "24:00" if date.fromtimestamp(each.last_seen) > day else last
                 self._attendance(name, first, last, each)
                 if self.several_stations:
@@ -233,7 +237,7 @@ def _name(name: str | None) -> str:
 
 
 def _stretch(sheet: Timesheet) -> str:
-    """Whole days go without their hours."""
+    """The sheet's stretch of time in words, with no hours if it is whole days."""
     since, until = sheet.since, sheet.until
     if all(time == midnight(date.fromtimestamp(time)) for time in (since, until)):
         days = dict.fromkeys(local(time, "%a %Y-%m-%d") for time in (since, until - 1))

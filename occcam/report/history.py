@@ -37,13 +37,14 @@ def select(
 
 
 def stations(store: Store, selection: log.Selection) -> list[str]:
+    """The chosen station, or else all that logged anything in the chosen time."""
     if selection.station is not None:
         return [selection.station]
     return log.stations(store, selection.since, selection.until)
 
 
 def unwatched(store: Store, selection: log.Selection, *, whole: bool = False) -> list[Period]:
-    """The periods in which a station did not watch, oldest first."""
+    """The periods in which a station did not watch, oldest first. `_gaps` explains `whole`."""
     periods = (
         period._replace(station=station)
         for station in stations(store, selection) or [store.station]
@@ -62,6 +63,8 @@ def table(store: Store, selection: log.Selection, *, only: str | None = None) ->
         [person] if person else store.everyone(),
         log.read_alerts(store, selection) if only != "unwatched" else [],
         stations(store, selection),
+        only=only,
+        highest_number=log.highest_number(store),
     )
 
 

@@ -1,5 +1,6 @@
 """Pages of text and boxes, filled from the top down. Lengths are in points."""
 
+import io
 import os
 import re
 from collections import defaultdict
@@ -7,12 +8,12 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import matplotlib.style
 from matplotlib.artist import Artist
-from matplotlib.backend_bases import RendererBase
-from matplotlib.backends.backend_pdf import PdfPages
+from matplotlib.backend_bases import GraphicsContextBase, RendererBase
+from matplotlib.backends.backend_pdf import PdfPages, RendererPdf
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
@@ -96,7 +97,9 @@ class Pages:
         figure = Figure((self._width / 72, height / 72))
         with matplotlib.style.context("default"), private_file(path) as draft, ExitStack() as stack:
             file = stack.enter_context(PdfPages(draft)) if kind == "pdf" else draft
+            drawn: dict[tuple[str, FontProperties], bytes] = {}
             for page in pages:
+                page.drawn = drawn
                 figure.add_artist(page)
                 figure.savefig(file, format=kind, dpi=_PICTURE_DPI)
                 page.remove()
@@ -109,6 +112,8 @@ class _Page(Artist):
         super().__init__()
         self.texts: list[tuple[float, float, str, FontProperties, str]] = []
         self.corners: dict[tuple[int, str], list[tuple[float, float]]] = defaultdict(list)
+        self.drawn: dict[tuple[str, FontProperties], bytes] = {}
+        """The PDF operators of each text and font so far, which the pages of one file share."""
 
     def draw(self, renderer: RendererBase) -> None:
         assert isinstance(self.figure, Figure)
@@ -125,8 +130,29 @@ class _Page(Artist):
         for x, y, words, font, colour in self.texts:
             pen.set_foreground(colour)
             down = y * scale if renderer.flipy() else height - y * scale
-            renderer.draw_text(pen, x * scale, down, words, font, 0)
+            if isinstance(pdf := getattr(renderer, "_vector_renderer", None), RendererPdf):
+                self._repeat_text(pdf, pen, x * scale, down, words, font)
+            else:
+                renderer.draw_text(pen, x * scale, down, words, font, 0)
         pen.restore()
+
+    def _repeat_text(
+        self,
+        pdf: Any,
+        pen: GraphicsContextBase,
+        x: float,
+        y: float,
+        words: str,
+        font: FontProperties,
+    ) -> None:
+        """Shaping is most of the work, and most texts recur, so each is shaped once and moved."""
+        pdf.check_gc(pen, pen.get_rgb())
+        file, key = pdf.file, (words, font)
+        if key not in self.drawn:
+            stream, file.currentstream = file.currentstream, io.BytesIO()
+            pdf.draw_text(pen, 0, 0, words, font, 0)
+            self.drawn[key], file.currentstream = file.currentstream.getvalue(), stream
+        file.write(b"q 1 0 0 1 %.3f %.3f cm %b Q\n" % (x, y, self.drawn[key]))
 
 
 @lru_cache(maxsize=8192)

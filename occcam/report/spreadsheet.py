@@ -10,7 +10,7 @@ from occcam.core.errors import OcccamError
 from occcam.core.files import private_file
 from occcam.core.records import Alert, Period, Visit
 from occcam.core.times import iso
-from occcam.report.text import covered_shares, typical_sighting
+from occcam.report.text import covered_shares, typical_mask
 from occcam.report.timesheet import Attendance, Timesheet, seconds
 
 MOST_ROWS = 1_000_000  # as many as a spreadsheet opens
@@ -41,9 +41,9 @@ def write_visits(visits: Iterable[Visit], file: TextIO) -> None:
             visit.number,
             as_text(visit.name),
             *_when(visit),
-            f"{max(sighting.score for sighting in visit.sightings):.2f}",
+            f"{max(each.score for each in visit.sightings):.2f}" if visit.sightings else "",
             " ".join(covered_shares(visit)),
-            "|".join(typical_sighting(visit).mask),  # never a number, whose zeros would be dropped
+            "|".join(typical_mask(visit)),  # never a number, whose zeros would be dropped
             as_text(visit.station),
             _yes(visit.corrected),
         )

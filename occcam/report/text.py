@@ -8,7 +8,7 @@ from rich.cells import cell_len
 
 from occcam.core.events import Kind
 from occcam.core.names import shown
-from occcam.core.records import Alert, Period, Person, Sighting, Visit
+from occcam.core.records import Alert, Period, Person, Visit
 from occcam.core.results import Mask
 from occcam.core.times import local, spell_duration
 
@@ -24,6 +24,7 @@ _WIDEST_NAME = 30  # a longer one pushes only its own row aside
 
 
 def people_table(people: Sequence[Person]) -> Iterator[str]:
+    """A header, and then a line for each person."""
     width = _name_width(people)
     yield f"{_pad('Name', width)}  Enrolled"
     for person in people:
@@ -36,24 +37,33 @@ def log_table(
     people: Sequence[Person],
     alerts: Iterable[Alert] = (),
     stations: Sequence[str] = (),
+    *,
+    only: str | None = None,
+    highest_number: int = 0,
 ) -> Iterator[str]:
     """A line for each visit, unwatched period, lock and onlooker, under a heading for each day.
 
-    With several `stations`, a column says which one each line is from.
+    With several `stations`, a column says which one each line is from. Where there are
+    `only` "alerts" or "unwatched" periods, the header names just their columns.
     """
-    name_width = _name_width(people)
+    name_width, number_width = _name_width(people), max(len(str(highest_number)), len("Visit"))
     station_width = max(map(cell_len, ["Station", *stations])) + 2
 
     def line(visit: object, start: str, end: str, length: str, station: str, rest: str) -> str:
         where = _pad(station, station_width) if len(stations) > 1 else ""
-        return f"{visit:>5}  {start:8}  {end:8}  {length:>11}  {where}{rest}".rstrip()
+        return f"{visit:>{number_width}}  {start:8}  {end:8}  {length:>11}  {where}{rest}".rstrip()
 
+    columns = f"{'Name':{name_width}}  Brow..chin  Covered"
+    headers = {
+        None: ("Visit", "From", "To", "Length", "Station", columns),
+        "unwatched": ("", "From", "To", "Length", "Station", "Why"),
+        "alerts": ("", "Time", "", "", "Station", "What happened"),
+    }
     day = None
     rows: tuple[Iterable[Visit | Period | Alert], ...] = (visits, unwatched, alerts)
     for row in heapq.merge(*rows, key=_start):
         if day is None:
-            columns = f"{'Name':{name_width}}  Brow..chin  Covered"
-            yield line("Visit", "From", "To", "Length", "Station", columns)
+            yield line(*headers[only])
         if day != (day := local(_start(row), "%A %Y-%m-%d")):
             yield from ("", day)
         start, station = local(_start(row), "%H:%M:%S"), row.station
@@ -67,7 +77,7 @@ def log_table(
         name = _pad(shown(row.name) if row.name else STRANGER, name_width)
         shares = ", ".join(f"{part} {share:.0%}" for part, share in covered_shares(row).items())
         notes = "  ".join(filter(None, (shares, "(corrected)" * row.corrected)))
-        yield line(row.number, *when, f"{name}  {draw_mask(typical_sighting(row).mask)}  {notes}")
+        yield line(row.number, *when, f"{name}  {draw_mask(typical_mask(row))}  {notes}")
 
 
 def describe_alert(alert: Alert) -> str:
@@ -85,6 +95,8 @@ def _start(row: Visit | Period | Alert) -> float:
 @lru_cache(maxsize=1024)
 def draw_mask(mask: Mask) -> str:
     """The face on its side, brow to chin. A half block is one half of the face."""
+    if not mask:
+        return " " * _MASK_CELLS
     left, right = mask[: (len(mask) + 1) // 2], mask[len(mask) // 2 :]
 
     def hidden(half: Mask, cell: int) -> bool:
@@ -106,9 +118,10 @@ def covered_shares(visit: Visit) -> dict[str, float]:
     return {part: seconds[part] / length if length else 1 for part in PARTS if part in seconds}
 
 
-def typical_sighting(visit: Visit) -> Sighting:
-    """The longest sighting with something covered, or else the longest."""
-    return max(visit.looks(), key=lambda look: (bool(look[0].covered), look[2] - look[1]))[0]
+def typical_mask(visit: Visit) -> Mask:
+    """The mask of the longest sighting with something covered, or else of the longest."""
+    looks = ((bool(each.covered), end - start, each.mask) for each, start, end in visit.looks())
+    return max(looks, key=lambda look: look[:2], default=(False, 0, ()))[2]
 
 
 def _name_width(people: Sequence[Person]) -> int:

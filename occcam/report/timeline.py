@@ -13,7 +13,7 @@ from occcam.report.timesheet import Attendance, Interval
 # They differ in lightness and in place too, for grey printers and colour-blind eyes.
 PRESENT, EYES, MOUTH, UNWATCHED, _GRID = "#2f6a9a", "#f5b041", "#7fd6b4", "#eceef1", "#d5dae0"
 _STEPS_S = (1, 5, 15, 60, 300, 900, 1800, 3600, 7200, 10800, 21600)
-_THINNEST = 0.6  # points
+_THINNEST_PT = 0.6
 
 
 class Timeline:
@@ -51,12 +51,13 @@ class Timeline:
         for start, end in intervals:
             if end >= self._since and start <= self._until:
                 left = self._x(start)
-                right = max(self._x(end), left + _THINNEST)
+                right = max(self._x(end), left + _THINNEST_PT)
                 edges.append((edges.pop()[0] if edges and left <= edges[-1][1] else left, right))
         return edges
 
 
 def legend(pages: Pages) -> None:
+    """A line that explains the colours."""
     x: float = pages.left
     for words, colour, top, bottom in (
         ("Present", PRESENT, 0.18, 0.82),

@@ -12,7 +12,8 @@ from operator import attrgetter
 from typing import TypeAlias
 
 from occcam.core import names
-from occcam.core.times import DAY, midnight
+from occcam.core.errors import OcccamError
+from occcam.core.times import DAY, local, midnight
 from occcam.store import Store, log
 
 PASSING_S = 7.0
@@ -82,9 +83,11 @@ def seconds(intervals: Iterable[Interval]) -> float:
 
 
 def read(store: Store, selection: log.Selection) -> Timesheet:
-    """The selection's timesheet. An open start is where the log begins; nothing is yet to come."""
+    """The selection's timesheet, which starts by default with the log, and ends by now."""
     since, until, now = selection.since, selection.until, time.time()
     first, last = log.extent(store, selection.station) or (now - DAY, now)
+    if since > max(last, now):
+        raise OcccamError(f"--since ({local(since)}) is in the future; give an earlier time")
     if since == -math.inf:
         since = first if first < until else until - DAY
         until = last + 0.001 if until == math.inf else until
@@ -99,7 +102,9 @@ def tally(spans: Iterable[log.Span], enrolled: set[str], since: float, until: fl
     visits: Counter[str | None] = Counter()
     end_of = cache(lambda day: midnight(day + timedelta(1)))
 
-    def by_day(intervals: list[Interval]) -> Iterator[tuple[Attendance, Interval]]:
+    def by_day(
+        name: str | None, intervals: list[Interval]
+    ) -> Iterator[tuple[Attendance, Interval]]:
         for start, end in intervals:
             day = date.fromtimestamp(start)
             while end > (limit := end_of(day)):
@@ -111,7 +116,7 @@ def tally(spans: Iterable[log.Span], enrolled: set[str], since: float, until: fl
         visit = list(group)
         name, present = visit[0].name, _union([(span.start, span.end) for span in visit])
         visits[name] += 1
-        for attendance, interval in by_day(present):
+        for attendance, interval in by_day(name, present):
             attendance.present.append(interval)
             attendance.stations.add(visit[0].station)
             attendance.corrected |= visit[0].corrected
@@ -119,7 +124,8 @@ def tally(spans: Iterable[log.Span], enrolled: set[str], since: float, until: fl
             least = min(PASSING_S, _MOST_OF_A_VISIT * seconds(present))
             for part in ("mouth", "eyes"):
                 runs = _union([(span.start, span.end) for span in covered if part in span.covered])
-                for attendance, interval in by_day([(a, b) for a, b in runs if b - a >= least]):
+                lasting = [(start, end) for start, end in runs if end - start >= least]
+                for attendance, interval in by_day(name, lasting):
                     getattr(attendance, part).append(interval)
 
     for people in days.values():

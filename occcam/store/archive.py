@@ -17,13 +17,13 @@ from sqlalchemy import select
 from occcam.core import names
 from occcam.core.errors import OcccamError
 from occcam.core.records import Alert, Period, Person, Sighting, Visit
-from occcam.store import changes, log, schema
-from occcam.store.people import Store, read_people
+from occcam.store import changes, log, people, schema
+from occcam.store.store import Store
 
 VERSION = 2
-LONGEST_LINE = 2**20
+MAX_LINE_BYTES = 2**20
 SIGHTINGS_A_LINE = 1000
-LARGEST_PICTURE = 16 * 2**20  # bytes, and also pixels
+LARGEST_PICTURE = 16 * 2**20  # in bytes, and also in pixels
 _DAMAGE = (BadZipFile, zlib.error, EOFError, OSError, KeyError, ValueError, RuntimeError)
 
 _Time = Annotated[
@@ -89,6 +89,8 @@ _Line = TypeVar("_Line", bound=BaseModel)
 
 
 class Contents(NamedTuple):
+    """How much was exported or imported."""
+
     people: int
     visits: int
 
@@ -107,19 +109,19 @@ def export(store: Store, path: Path, *, gallery_only: bool = False) -> Contents:
     selection = log.Selection(until=0) if gallery_only else log.Selection()
     with store.reading() as connection, ZipFile(path, "w", ZIP_DEFLATED) as archive:
         archive.writestr("occcam.json", json.dumps({"format": "occcam", "version": VERSION}))
-        people = read_people(connection, leavers=not gallery_only)
-        for ids in log.batches([person.id for person in people], 100):
+        everybody = people.read(connection, leavers=not gallery_only)
+        for ids in log.batches([person.id for person in everybody], 100):
             pictures = select(schema.pictures).where(schema.pictures.c.person_id.in_(ids))
             for person_id, jpeg in connection.execute(pictures):
                 archive.writestr(f"pictures/{person_id}.jpg", jpeg, ZIP_STORED)
         numbers = log.visit_numbers(connection, selection)
         visits = (v for batch in log.batches(numbers) for v in log.load_visits(connection, batch))
         periods = log.read_periods(connection, selection.since, selection.until)
-        _write(archive, "people.jsonl", map(_person_line, people))
+        _write(archive, "people.jsonl", map(_person_line, everybody))
         _write(archive, "visits.jsonl", (line for v in visits for line in _visit_lines(v)))
         _write(archive, "periods.jsonl", map(Period.as_json, periods))
         _write(archive, "alerts.jsonl", map(_alert_line, log.load_alerts(connection, selection)))
-    return Contents(len(people), len(numbers))
+    return Contents(len(everybody), len(numbers))
 
 
 def check(path: Path) -> int:
@@ -236,9 +238,9 @@ def _member(archive: ZipFile, name: str) -> IO[bytes]:
 
 def _read(archive: ZipFile, name: str, shape: type[_Line]) -> Iterator[_Line]:
     with io.BufferedReader(_member(archive, name)) as file:  # type: ignore[type-var]
-        for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE + 1), b""), 1):
-            if len(line) > LONGEST_LINE:
-                raise ValueError(f"line {number} of {name} is over {LONGEST_LINE >> 20} MiB")
+        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES + 1), b""), 1):
+            if len(line) > MAX_LINE_BYTES:
+                raise ValueError(f"line {number} of {name} is over {MAX_LINE_BYTES >> 20} MiB")
             try:
                 yield shape.model_validate_json(line)
             except ValidationError as error:

@@ -13,10 +13,10 @@ from pathlib import Path
 from occcam.core.errors import OcccamError
 from occcam.core.files import write_private
 from occcam.core.records import Alert, Change, Period, Person, Sighting, Visit, Withdrawal
-from occcam.store import disk
+from occcam.store.sqlite import disk
 
 _MEMBERS = {Visit: "visits", Period: "periods", Withdrawal: "withdrawals", Alert: "alerts"}
-_SLACK = 2**14  # bytes for the file's last block, and the folder in which it is drafted
+_SLACK_BYTES = 2**14  # for the file's last block, and the folder in which it is drafted
 
 
 def encode(changes: Iterable[Change]) -> str:
@@ -39,12 +39,13 @@ def decode(text: str | bytes) -> Iterator[Change]:
 
 
 def leave(database: Path, changes: Iterable[Change]) -> None:
+    """Write a new backlog file, from the reserve if the disk is full."""
     content = encode(map(_nameless, changes)).encode()
     path = Path(f"{database}-backlog-{time.time_ns()}")
     try:
         write_private(path, content)
     except OcccamError:
-        disk.release_reserve(database, len(content) + _SLACK)
+        disk.release_reserve(database, len(content) + _SLACK_BYTES)
         write_private(path, content)
 
 
@@ -52,10 +53,14 @@ def files(database: Path) -> list[Path]:
     return sorted(database.parent.glob(f"{database.name}-backlog-*"))
 
 
-def read(paths: Iterable[Path]) -> Iterator[Change]:
+def read(paths: Iterable[Path], station: str) -> Iterator[Change]:
+    """The changes in these files. Those of format 1 name no station, and get this one."""
     for path in paths:
         with suppress(FileNotFoundError, ValueError):  # just taken in by another, or damaged
-            yield from decode(path.read_bytes())
+            for change in decode(path.read_bytes()):
+                if not isinstance(change, Withdrawal) and not change.station:
+                    change = change._replace(station=station)
+                yield change
 
 
 def discard(paths: Iterable[Path]) -> None:

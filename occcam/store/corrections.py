@@ -4,12 +4,13 @@ from sqlalchemy import update
 
 from occcam.core.errors import OcccamError
 from occcam.core.records import Person, Visit
-from occcam.store import changes, log, schema
-from occcam.store.people import Store, delete_person, update_person
+from occcam.store import changes, log, people, schema
 from occcam.store.schema import visits
+from occcam.store.store import Store
 
 
 def visit(store: Store, number: int) -> Visit:
+    """The visit with a number that the user has typed."""
     with store.reading() as connection:
         found = log.load_visits(connection, [number] if 0 < number < 2**63 else [])
     if not found:
@@ -44,6 +45,6 @@ def merge(store: Store, duplicate: Person, person: Person) -> None:
             for table in (schema.pictures, schema.templates):
                 theirs = table.c.person_id == duplicate.id
                 connection.execute(update(table).where(theirs).values(person_id=person.id))
-            update_person(connection, person, enrolled=duplicate.enrolled, retired=None)
-        delete_person(connection, duplicate.id, successor=person.id)
+            people.change(connection, person.id, enrolled=duplicate.enrolled, retired=None)
+        people.erase(connection, duplicate.id, successor=person.id)
     store.scrub(f"{duplicate.name} is merged")

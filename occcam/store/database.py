@@ -9,8 +9,8 @@ from sqlalchemy import Connection
 
 from occcam.core.errors import OcccamError
 
-PATIENCE = 30.0
-"""Seconds that a command waits for another writer."""
+PATIENCE_S = 30.0
+"""How long a command waits for another writer."""
 
 _MIGRATIONS = Path(__file__).parents[1] / "migrations"
 
@@ -29,17 +29,17 @@ class Database(ABC):
     """Its path, or its URL with no password."""
 
     @abstractmethod
-    def reading(self, patience: float = PATIENCE) -> AbstractContextManager[Connection]:
+    def reading(self, patience: float = PATIENCE_S) -> AbstractContextManager[Connection]:
         """One consistent view. Keep it short, since it keeps erased data from being scrubbed."""
 
     @abstractmethod
     def writing(
-        self, patience: float = PATIENCE, *, flush: bool = True
+        self, patience: float = PATIENCE_S, *, flush: bool = True
     ) -> AbstractContextManager[Connection]:
         """All or nothing. Without `flush` it survives a crash, but perhaps not a power cut."""
 
     @abstractmethod
-    def erasing(self, patience: float = PATIENCE) -> AbstractContextManager[Connection]:
+    def erasing(self, patience: float = PATIENCE_S) -> AbstractContextManager[Connection]:
         """As `writing`, for a small deletion. On a full disk, a second try finds room."""
 
     @abstractmethod

@@ -7,20 +7,20 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from sqlalchemy import Connection, delete, func, insert, select
+from sqlalchemy import Connection, delete, func, select
 
 from occcam.core import names
 from occcam.core.errors import OcccamError
 from occcam.core.records import Alert, Period, Person, Visit
-from occcam.store import archive, changes, log, schema
+from occcam.store import archive, changes, log, people, schema
 from occcam.store.archive import Contents, Entry, Reader
-from occcam.store.people import Store, insert_person, read_people, suggestion
+from occcam.store.store import Store
 
 Doubles = Callable[[bytes], list[str]]
 """The names under which the face in a stored picture is already enrolled."""
 
-_BATCH = 2000  # rows, counting each sighting
-_TICK = 0.002  # archives keep times to the millisecond
+_BATCH_ROWS = 2000  # counting each sighting
+_TICK_S = 0.002  # archives keep times to the millisecond
 _Record = TypeVar("_Record", Visit, Period, Alert)
 
 
@@ -60,7 +60,7 @@ def restore(
         entries = reader.people()
         named = _settle(store, reader, entries, known, doubles, identities or {})
         with store.changing_gallery() as connection:
-            if read_people(connection, leavers=True) != known:
+            if people.read(connection, leavers=True) != known:
                 raise OcccamError("the gallery has changed meanwhile; import again")
             before = _count_visits(connection)
             here = {names.key(person.name): person for person in known}
@@ -91,7 +91,7 @@ def _settle(
     named = {key: entry.name for key, entry in entries.items()}
     for old, new in identities.items():
         if names.key(old) not in entries:
-            hint = suggestion(old, named.values()) or "check its spelling"
+            hint = names.suggestion(old, named.values()) or "check its spelling"
             raise OcccamError(f"nobody named {old} is in that file; {hint}")
         familiar = names.key(new) in here or names.key(new) == names.key(old)
         named[names.key(old)] = names.clean(new) if familiar else names.clean_new(new)
@@ -116,50 +116,49 @@ def _settle(
 def _is_same_enrolment(store: Store, person: Person, entry: Entry, picture: bytes | None) -> bool:
     if picture and person.retired is None:
         return picture == store.picture(person.id)
-    return abs(person.enrolled - entry.enrolled) < _TICK
+    return abs(person.enrolled - entry.enrolled) < _TICK_S
 
 
 def _add_person(connection: Connection, name: str, entry: Entry, picture: bytes | None) -> Person:
-    person = insert_person(connection, name, entry.enrolled, entry.retired)
+    person = people.add(connection, name, entry.enrolled, entry.retired)
     if picture:
-        connection.execute(insert(schema.pictures), {"person_id": person.id, "jpeg": picture})
+        people.put_picture(connection, person.id, picture)
     return person
 
 
-def _add_log(connection: Connection, reader: Reader, people: dict[str, Person]) -> None:
+def _add_log(connection: Connection, reader: Reader, owners: dict[str, Person]) -> None:
     """What the store has already keeps its own times, which are finer than an archive's."""
     visits, deleted = schema.visits, schema.deleted_visits
-    for batch in _batches(reader.visits(people)):
+    for batch in _batches(reader.visits(owners)):
         uids = [visit.uid for visit in batch]
         connection.execute(delete(deleted).where(deleted.c.uid.in_(uids)))
         numbers = connection.scalars(select(visits.c.id).where(visits.c.uid.in_(uids))).all()
         stored = {visit.uid: visit for visit in log.load_visits(connection, numbers)}
-        changes.apply(connection, [_news(visit, stored.get(visit.uid)) for visit in batch])
+        changes.apply(connection, [_unstored(visit, stored.get(visit.uid)) for visit in batch])
     for periods in _batches(reader.periods()):
         since, until = min(each.start for each in periods), max(each.end for each in periods)
-        starts = {
-            (each.state, each.station, changes.milliseconds(each.start)): each.start
-            for each in log.read_periods(connection, since - _TICK, until + _TICK)
-        }
-        keys = ((each.state, each.station, changes.milliseconds(each.start)) for each in periods)
+        near = log.read_periods(connection, since - _TICK_S, until + _TICK_S)
+        starts = {_period_key(each): each.start for each in near}
         changes.apply(
             connection,
-            [
-                each._replace(start=starts.get(key, each.start))
-                for each, key in zip(periods, keys, strict=True)
-            ],
+            (each._replace(start=starts.get(_period_key(each), each.start)) for each in periods),
         )
-    told = set(map(_alert_key, log.load_alerts(connection, log.Selection())))
+    logged = set(map(_alert_key, log.load_alerts(connection, log.Selection())))
     for alerts in _batches(reader.alerts()):
-        changes.apply(connection, [alert for alert in alerts if _alert_key(alert) not in told])
+        changes.apply(connection, [alert for alert in alerts if _alert_key(alert) not in logged])
 
 
-def _news(visit: Visit, stored: Visit | None) -> Visit:
+def _unstored(visit: Visit, stored: Visit | None) -> Visit:
+    """The visit without the sightings that are stored already."""
     if stored is None:
         return visit
     seen = {changes.milliseconds(sighting.time) for sighting in stored.sightings}
     new = (each for each in visit.sightings if changes.milliseconds(each.time) not in seen)
     return visit._replace(start=stored.start, sightings=tuple(new))
+
+
+def _period_key(period: Period) -> tuple[object, ...]:
+    return period.state, period.station, changes.milliseconds(period.start)
 
 
 def _alert_key(alert: Alert) -> tuple[object, ...]:
@@ -172,7 +171,7 @@ def _batches(records: Iterable[_Record]) -> Iterator[list[_Record]]:
     for record in records:
         batch.append(record)
         rows += 1 + len(getattr(record, "sightings", ()))
-        if rows >= _BATCH:
+        if rows >= _BATCH_ROWS:
             yield batch
             batch, rows = [], 0
     if batch:

@@ -6,18 +6,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, pairwise
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Table, func, select, true, union
 
 from occcam.core import names
 from occcam.core.errors import OcccamError
 from occcam.core.records import ATTENDED, STOPPED, Alert, Period, Person, Sighting, Visit
-from occcam.store.changes import apply as apply  # so that a log is written and read by one name
-from occcam.store.people import Store, read_people
 from occcam.store.schema import alerts, at_station, people, periods, sightings, visits
+from occcam.store.store import Store
 
-_LAG = 60  # seconds for which a running daemon may not have written its period
+_LAG_S = 60  # for which a running daemon may not have written its period
 
 
 class Selection(NamedTuple):
@@ -29,9 +28,11 @@ class Selection(NamedTuple):
     station: str | None = None
 
     def where(self) -> ColumnElement[bool]:
+        """The condition on the visits."""
         return _overlaps(visits, self.since, self.until) & self.who(visits)
 
     def who(self, table: Table) -> ColumnElement[bool]:
+        """The condition on the person and the station, for `visits` or a table joined to it."""
         person = visits.c.person_id == self.person.id if self.person else true()
         return person & at_station(table, self.station)
 
@@ -68,6 +69,7 @@ def batches(numbers: Sequence[int], size: int = 2000) -> Iterator[Sequence[int]]
 
 
 def load_visits(connection: Connection, numbers: Sequence[int]) -> list[Visit]:
+    """These visits with their sightings, oldest first."""
     seen = defaultdict(list)
     query = select(sightings).where(sightings.c.visit_id.in_(numbers))
     for number, time, score, covered, mask in connection.execute(
@@ -90,23 +92,23 @@ def read_spans(store: Store, selection: Selection) -> Iterator[Span]:
     """The selected time of each sighting, less the moments that its station did not watch."""
     since, until = selection.since, selection.until
     with store.reading() as connection:
-        known = {person.id: person.name for person in read_people(connection, leavers=True)}
-        stays = connection.execute(select(visits).where(selection.where())).all()
-        if not stays:
+        known = {row.id: row.name for row in connection.execute(select(*people.c["id", "name"]))}
+        selected = connection.execute(select(visits).where(selection.where())).all()
+        if not selected:
             return
         chosen = select(visits.c.id).where(selection.where())
         query = select(sightings.c.visit_id, sightings.c.time, sightings.c.covered)
         rows = connection.execute(query.where(sightings.c.visit_id.in_(chosen))).all()
-        first, last = min(map(itemgetter(2), stays)), max(map(itemgetter(3), stays))
+        first, last = min(map(itemgetter(2), selected)), max(map(itemgetter(3), selected))
         watched = _watched(read_periods(connection, first, last, selection.station))
     parts = {covered: tuple(covered.split()) for covered in set(map(itemgetter(2), rows))}
     seen = {
         number: list(group) for number, group in groupby(sorted(map(tuple, rows)), itemgetter(0))
     }
-    for number, person, start, end, station, corrected, recorded, _ in stays:
+    for number, person, start, end, station, corrected, recorded, _ in selected:
         starts, ends = watched[station]
-        overlapping = slice(bisect_left(ends, start), bisect_right(starts, end))
-        pieces = list(zip(starts[overlapping], ends[overlapping], strict=True))
+        overlapping = range(bisect_left(ends, start), bisect_right(starts, end))
+        pieces = [(max(starts[index], start), min(ends[index], end)) for index in overlapping]
         if recorded or not pieces:  # no camera's periods speak of it
             pieces = [(start, end)]
         looks = seen.get(number, [(number, start, "")])
@@ -156,12 +158,19 @@ def count_visits(store: Store, selection: Selection) -> int:
 
 
 def count_ended(store: Store, before: float, station: str | None = None) -> int:
+    """How many visits `prune` would erase."""
     return _count(store, (visits.c.end < before) & at_station(visits, station))
 
 
 def _count(store: Store, condition: ColumnElement[bool]) -> int:
     with store.reading() as connection:
         return connection.scalar(select(func.count()).select_from(visits).where(condition)) or 0
+
+
+def highest_number(store: Store) -> int:
+    """No visit in the log has a higher number."""
+    with store.reading() as connection:
+        return connection.scalar(select(func.max(visits.c.id))) or 0
 
 
 def stations(store: Store, since: float = -math.inf, until: float = math.inf) -> list[str]:
@@ -176,7 +185,7 @@ def stations(store: Store, since: float = -math.inf, until: float = math.inf) ->
 
 def station(store: Store, typed: str) -> str:
     """The station that a user means, in any letter case."""
-    with store.reading() as connection:
+    with store.reading() as connection:  # the usual case, which needs no scan of the whole log
         query = select(periods.c.station).where(at_station(periods, typed))
         if connection.scalar(query.order_by(periods.c.end.desc()).limit(1)) is not None:
             return typed
@@ -189,20 +198,17 @@ def station(store: Store, typed: str) -> str:
 
 def extent(store: Store, station: str | None = None) -> tuple[float, float] | None:
     """The first and last moment that the log knows of."""
-    ends: list[tuple[Table, Any, Any]] = [
-        (visits, visits.c.start, visits.c.end),
-        (visits, visits.c.end, visits.c.end.desc()),
-        (periods, periods.c.start, periods.c.start),
-        (periods, periods.c.end, periods.c.end.desc()),
-    ]
+    times: list[float] = []
     with store.reading() as connection:
-        found = [
-            connection.scalar(
-                select(column).where(at_station(table, station)).order_by(order).limit(1)
-            )
-            for table, column, order in ends
-        ]
-    times = [time for time in found if time is not None]
+        for table in (visits, periods):
+            here, end = at_station(table, station), table.c.end
+            ends = select(end).where(here).limit(1)
+            if (first_end := connection.scalar(ends.order_by(end))) is not None:
+                # Only `end` has an index. The row that starts first is going on at the first end.
+                going_on = here & _overlaps(table, first_end, first_end + 1)
+                start = func.coalesce(func.min(table.c.start), first_end)
+                times += connection.scalars(select(start).where(going_on))
+                times += connection.scalars(ends.order_by(end.desc()))
     return (min(times), max(times)) if times else None
 
 
@@ -221,7 +227,7 @@ def read_periods(
 
 
 def unwatched(store: Store, since: float, until: float, station: str | None = None) -> list[Period]:
-    """When this station did not watch, or else none did, and why.
+    """When this station did not watch and why; with no station, when none watched.
 
     Where no process left a record, none was running.
     """
@@ -233,9 +239,6 @@ def unwatched(store: Store, since: float, until: float, station: str | None = No
     for state, start, end, _ in recorded:
         edges[max(start, since)].append((state, 1))
         edges[min(end, until)].append((state, -1))
-    if station is None:
-        concerned = {period.station for period in recorded} or {store.station}
-        station = concerned.pop() if len(concerned) == 1 else ""
 
     gaps: list[Period] = []
     running: dict[str, int] = defaultdict(int)
@@ -247,7 +250,7 @@ def unwatched(store: Store, since: float, until: float, station: str | None = No
         state = next((state for state, count in running.items() if count), STOPPED)
         if gaps and (gaps[-1].state, gaps[-1].end) == (state, start):
             start = gaps.pop().start
-        gaps.append(Period(state, start, end, station))
+        gaps.append(Period(state, start, end, station or ""))
     return gaps
 
 
@@ -258,7 +261,7 @@ def unwatched_so_far(
     query = select(periods.c.end).where(at_station(periods, station), periods.c.start <= now)
     with store.reading() as connection:
         last = connection.scalar(query.order_by(periods.c.end.desc()).limit(1)) or 0
-    return unwatched(store, since, min(until, now, now if now > last + _LAG else last), station)
+    return unwatched(store, since, min(until, now, now if now > last + _LAG_S else last), station)
 
 
 def _overlaps(table: Table, since: float, until: float) -> ColumnElement[bool]:

@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from occcam.store.disk import open_private
+from occcam.store.sqlite.disk import open_private
 
 _DIGITS = 20
 

@@ -10,8 +10,8 @@ from occcam.core import paths
 from occcam.core import settings as configuration
 from occcam.core.errors import OcccamError
 from occcam.core.settings import Settings
-from occcam.store import disk
-from occcam.store.people import Store
+from occcam.store.sqlite import disk
+from occcam.store.store import Store
 
 
 def open_store(settings: Settings | None = None, *, cached: bool = False) -> Store:
@@ -25,8 +25,8 @@ def open_store(settings: Settings | None = None, *, cached: bool = False) -> Sto
     if isinstance(place, Path):
         return Store(place, station)
 
-    from occcam.store.postgres import Server
-    from occcam.store.shared import Cache, Shared
+    from occcam.store.shared.postgres import Server
+    from occcam.store.shared.stores import Cache, Shared
 
     return (Cache if cached else Shared)(Server(place, station), cache_path(), station)
 

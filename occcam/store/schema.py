@@ -128,7 +128,7 @@ numbering = Table(
     Column("last_visit", _INT64, nullable=False),  # the highest number ever given out
     Column("leased", _INT64, nullable=False),  # in a cache, the last number of the station's block
 )
-# The fields of retention.Clock.
+# The fields of clock.Clock, in a row for each host.
 clock = Table(
     "clock",
     metadata,

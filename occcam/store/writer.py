@@ -12,16 +12,15 @@ from occcam.core.errors import OcccamError
 from occcam.core.records import Alert, Change, Period, Visit, Withdrawal
 from occcam.core.times import DAY
 from occcam.store import backlog, changes, numbers
-from occcam.store.database import PATIENCE
-from occcam.store.people import Store
+from occcam.store.database import PATIENCE_S
+from occcam.store.store import Store
 
 logger = logging.getLogger(__name__)
 
-# All in seconds.
-_FIRST_RETRY, _LONGEST_RETRY = 0.25, 2.0
-_CHECKPOINT = 30.0  # the most that the file lacks if it is copied away without its journal
-_EXPIRE, _EXPIRE_RETRY = 3600.0, 60.0
-_NOTABLE_DOUBT = 7 * DAY
+_FIRST_RETRY_S, _LONGEST_RETRY_S = 0.25, 2.0
+_CHECKPOINT_S = 30.0  # the most that the file lacks if it is copied away without its journal
+_EXPIRE_S, _EXPIRE_RETRY_S = 3600.0, 60.0
+_NOTABLE_DOUBT_S = 7 * DAY
 
 
 class LogWriter:
@@ -35,7 +34,7 @@ class LogWriter:
         self, store: Store, *, retention_days: float | None = None, recording: bool = False
     ) -> None:
         self._store, self._retention_days, self._recording = store, retention_days, recording
-        self._uid_base = secrets.randbits(62)
+        self._uid_base = secrets.randbits(62)  # a visit's uid is this plus its number
         self._number = 0
         self._waiting: dict[object, Change] = {}
         self._changed = threading.Condition()
@@ -58,13 +57,14 @@ class LogWriter:
         return self._number
 
     def write(self, new: Iterable[Change]) -> None:
+        """Queue these changes, and return at once."""
         with self._changed:
             for change in new:
                 if not (self._recording and isinstance(change, Period)):
                     _merge(self._waiting, self._stamped(change))
                     self._changed.notify()
 
-    def close(self, timeout: float = PATIENCE) -> None:
+    def close(self, timeout: float = PATIENCE_S) -> None:
         """Wait this long for the last changes to be written, then leave them as a backlog."""
         with self._changed:
             self._closing = True
@@ -81,6 +81,7 @@ class LogWriter:
                 ) from None
 
     def _stamped(self, change: Change) -> Change:
+        """With its station and uid, and from a recording with no time in the future."""
         station, base = self._store.station, self._uid_base
         if isinstance(change, Period):
             return change._replace(station=station)
@@ -99,14 +100,14 @@ class LogWriter:
         expire_at = checkpoint_at = time.monotonic()
         while True:
             if time.monotonic() >= expire_at:
-                expire_at = time.monotonic() + (_EXPIRE if self._expire() else _EXPIRE_RETRY)
+                expire_at = time.monotonic() + (_EXPIRE_S if self._expire() else _EXPIRE_RETRY_S)
             with self._changed:
-                self._changed.wait_for(lambda: self._waiting or self._closing, _EXPIRE_RETRY)
+                self._changed.wait_for(lambda: self._waiting or self._closing, _EXPIRE_RETRY_S)
                 if self._closing and not self._waiting:
                     return
             if self._flush() and time.monotonic() >= checkpoint_at:
                 self._store.file.checkpoint()
-                checkpoint_at = time.monotonic() + _CHECKPOINT
+                checkpoint_at = time.monotonic() + _CHECKPOINT_S
 
     def _flush(self) -> bool:
         """Write what is waiting, however many tries that takes. False if nothing was."""
@@ -118,7 +119,7 @@ class LogWriter:
             except OcccamError as error:
                 if not retry:
                     logger.warning("the log is delayed: %s", error)
-                retry = min(2 * retry or _FIRST_RETRY, _LONGEST_RETRY)
+                retry = min(2 * retry or _FIRST_RETRY_S, _LONGEST_RETRY_S)
                 time.sleep(retry)
                 continue
             with self._changed:
@@ -131,11 +132,12 @@ class LogWriter:
         return False
 
     def _expire(self) -> bool:
+        """Apply the retention. False if the database did not allow that now."""
         try:
             doubt = self._store.expire(self._retention_days)
         except OcccamError:
             return False
-        if self._retention_days and doubt > _NOTABLE_DOUBT and not self._doubt_told:
+        if self._retention_days and doubt > _NOTABLE_DOUBT_S and not self._doubt_told:
             self._doubt_told = True
             logger.warning(
                 "the clock has leapt %.0f days, so old visits are kept that much longer for now; "

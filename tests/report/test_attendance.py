@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from in_process import command
 from PIL import Image
+from store_records import put
 from support import occcam
 
 from occcam.core import paths
@@ -53,13 +55,12 @@ def lab():
             Period("watching", at("26 09:00"), at("26 14:00"), "bench"),
             Alert("away", at("26 12:01"), None, "absent", "desk"),
         ]
-        with store.writing() as connection:
-            log.apply(connection, changes)
+        put(store, *changes)
         yield store
 
 
 def sheet_rows(home, *options):
-    occcam("report", *options, "--output", home / "week.csv")
+    command("report", *options, "--output", home / "week.csv")
     assert (home / "week.csv").stat().st_mode & 0o777 == 0o600
     with (home / "week.csv").open(encoding="utf-8") as file:
         return list(csv.reader(file))
@@ -81,6 +82,15 @@ def test_the_sheet_has_a_row_for_each_person_and_day(lab, home):
         *("2026-10-26T09:00:00.000+01:00", "2026-10-26T13:00:00.000+01:00"),
         *(str(4 * HOUR - 240), str(2 * HOUR), "bench|desk", "yes"),
     ]
+
+
+def test_the_sheet_starts_with_a_long_visit_that_a_short_one_ends_before(home):
+    with Store(paths.database()) as store:
+        store.add_person("Ada", b"", {})
+        long = visit(1, store.person("Ada"), "20 09:00", "20 17:00", recorded=True)
+        put(store, long, visit(2, None, "20 12:00", "20 12:01", recorded=True))
+    (_, row) = sheet_rows(home)
+    assert (row[2][11:16], int(row[4])) == ("09:00", 8 * HOUR)
 
 
 def test_one_station_can_be_chosen(lab, home):
@@ -165,7 +175,7 @@ def test_many_people_go_on_in_pages_of_the_local_size(home, monkeypatch, locale,
 
 
 def test_a_picture_is_private_and_shows_what_was_covered(lab, home):
-    occcam("report", "--since", "2026-10-26 02:00", "--until", "2026-10-26", "-o", home / "A.PNG")
+    command("report", "--since", "2026-10-26 02:00", "--until", "2026-10-26", "-o", home / "A.PNG")
     assert (home / "A.PNG").stat().st_mode & 0o777 == 0o600
     pixels = np.asarray(Image.open(home / "A.PNG").convert("RGB"))
     mouth, present = (
@@ -189,6 +199,6 @@ def test_any_stored_name_gives_a_sound_svg_and_a_missing_font_is_told(home):
 
 
 def test_an_empty_log_has_a_report_too(home):
-    occcam("report", "--since", "yesterday", "--output", home / "report.svg")
+    command("report", "--since", "yesterday", "--output", home / "report.svg")
     assert "Nobody seen" in (home / "report.svg").read_text()
     assert len(sheet_rows(home)) == 1

@@ -4,12 +4,14 @@ import subprocess
 from datetime import datetime
 
 import pytest
+from in_process import command
+from store_records import put
 from support import OCCCAM, json_lines, occcam
 
 from occcam.core import paths
 from occcam.core.records import Alert, Period, Person, Sighting, Visit
 from occcam.report import text
-from occcam.store import Store, log
+from occcam.store import Store
 
 BARE, SCARF = ("0" * 20,) * 2, ("0" * 10 + "1" * 10,) * 2
 HOUR = 3600
@@ -19,11 +21,6 @@ NIGHT = datetime.fromisoformat("2026-10-25T02:30+02:00").timestamp()  # an hour 
 
 def bare(number, person, start, end):
     return Visit(number, person, start, end, (Sighting(start, 4, (), BARE),), "desk")
-
-
-def write(store, changes):
-    with store.writing() as connection:
-        log.apply(connection, changes)
 
 
 @pytest.fixture
@@ -41,16 +38,16 @@ def store():
             Period("paused", NIGHT + 2 * HOUR, NIGHT + 3 * HOUR),
             Period("watching", NIGHT + 29 * HOUR, NIGHT + 31 * HOUR),
         ]
-        write(store, [change._replace(station="desk") for change in changes])
+        put(store, *[change._replace(station="desk") for change in changes])
         yield store
 
 
 def numbers(*options):
-    return [line["visit"] for line in json_lines(occcam("log", "--json", *options).stdout)]
+    return [line["visit"] for line in json_lines(command("log", "--json", *options).stdout)]
 
 
 def test_json_has_the_offset_in_force_at_each_time(store):
-    (visit,) = json_lines(occcam("log", "--json", "--person", "李明").stdout)
+    (visit,) = json_lines(command("log", "--json", "--person", "李明").stdout)
     assert visit.pop("sightings")[1] == {
         "time": "2026-10-25T02:45:00.000+02:00",
         "score": 5,
@@ -94,15 +91,21 @@ def test_a_mask_of_any_height_is_drawn():
 
 
 def test_csv_has_a_row_a_visit_and_no_formula(store):
-    odd, ming, stranger = csv.DictReader(io.StringIO(occcam("log", "--csv").stdout))
+    odd, ming, stranger = csv.DictReader(io.StringIO(command("log", "--csv").stdout))
     assert (odd["name"], stranger["name"]) == ("'=1+1;'@x [b]$\\frac$", "")
     assert (ming["seconds"], ming["covered"]) == ("3600.0", "nose mouth")
     assert ming["mask"] == "|".join(SCARF)
 
 
+def test_a_visit_with_no_sighting_is_listed(store):
+    put(store, Visit(4, None, NIGHT + 40 * HOUR, NIGHT + 41 * HOUR, (), "desk"))
+    assert command("log").stdout.count("(stranger)") == 2
+    assert len(command("log", "--csv").stdout.splitlines()) == 5
+
+
 def test_unwatched_periods_can_be_listed(store):
-    periods = json_lines(occcam("log", "--unwatched", *UNTIL, "--json").stdout)
-    rows = list(csv.DictReader(io.StringIO(occcam("log", "--unwatched", *UNTIL, "--csv").stdout)))
+    periods = json_lines(command("log", "--unwatched", *UNTIL, "--json").stdout)
+    rows = list(csv.DictReader(io.StringIO(command("log", "--unwatched", *UNTIL, "--csv").stdout)))
     assert [p["state"] for p in periods] == [row["state"] for row in rows] == ["paused", "stopped"]
 
 
@@ -113,6 +116,7 @@ def test_unwatched_periods_can_be_listed(store):
         ("log --since 1h --until 2h", "swap"),
         ("log --person Eve", "nobody named Eve"),
         ("report --output report.doc", ".png"),
+        ("report --since 2999-01-01 --output report.csv", "in the future"),
         ("prune --before 01/02/2026 --yes", "day first"),
     ],
 )
@@ -125,35 +129,35 @@ def test_bad_input_is_one_line(store, arguments, cause):
 
 def test_a_closed_pipe_is_no_traceback(store):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen([OCCCAM, "log", "--csv"], **pipes) as command:
-        command.stdout.close()
-        assert command.stderr.read() == b""
+    with subprocess.Popen([OCCCAM, "log", "--csv"], **pipes) as process:
+        process.stdout.close()
+        assert process.stderr.read() == b""
 
 
 def test_prune_asks_and_keeps_a_visit_that_spans_the_time(store):
-    assert "1 visit " in occcam("prune", "--before", "2026-10-25 01:00", input="", status=1).stderr
-    occcam("prune", "--before", "2026-10-25", "--yes")
+    assert "1 visit " in command("prune", "--before", "2026-10-25 01:00", input="", status=1).stderr
+    command("prune", "--before", "2026-10-25", "--yes")
     assert numbers() == [1, 2, 3]
-    occcam("prune", "--before", "2026-10-26", input="y\n")
+    command("prune", "--before", "2026-10-26", input="y\n")
     assert numbers() == [3]
     assert len(store.people()) == 2
 
 
 def test_an_ambiguous_time_erases_nothing(store):
-    assert "1mo or 1m" in occcam("prune", "--before", "1M", "--yes", status=1).stderr
+    assert "1mo or 1m" in command("prune", "--before", "1M", "--yes", status=1).stderr
     assert numbers() == [1, 2, 3]
 
 
 def test_locks_and_onlookers_are_in_the_table_but_not_among_the_visits(store):
     alerts = [Alert("onlooker", NIGHT + 60, 2), Alert("away", NIGHT + 120, None, "absent")]
-    write(store, [each._replace(station="desk") for each in alerts])
-    onlooker, lock = occcam("log", "--since", "2026-10-25 01:00").stdout.splitlines()[4:6]
+    put(store, *[each._replace(station="desk") for each in alerts])
+    onlooker, lock = command("log", "--since", "2026-10-25 01:00").stdout.splitlines()[4:6]
     assert onlooker.split() == ["02:31:00", "onlooker:", "李明", "(visit", "2)"]
     assert lock.split()[:3] == ["02:32:00", "lock:", "absent"]
     assert numbers() == [1, 2, 3]
-    assert len(occcam("log", "--csv").stdout.splitlines()) == 4
-    lines = json_lines(occcam("log", "--alerts", "--json").stdout)
-    rows = list(csv.DictReader(io.StringIO(occcam("log", "--alerts", "--csv").stdout)))
+    assert len(command("log", "--csv").stdout.splitlines()) == 4
+    lines = json_lines(command("log", "--alerts", "--json").stdout)
+    rows = list(csv.DictReader(io.StringIO(command("log", "--alerts", "--csv").stdout)))
     assert [(each["alert"], each["reason"] or None, each["station"]) for each in lines + rows] == [
         ("onlooker", None, "desk"),
         ("away", "absent", "desk"),
@@ -161,16 +165,16 @@ def test_locks_and_onlookers_are_in_the_table_but_not_among_the_visits(store):
 
 
 def test_stations_are_shown_and_chosen_and_corrections_marked(store):
-    visit = bare(4, store.person("李明"), NIGHT + 60, NIGHT + 120)
-    write(store, [visit._replace(station="Bench", corrected=True)])
-    lines = occcam("log", "--person", "李明").stdout.splitlines()
-    assert "Station" in lines[0]
+    visit = bare(100_004, store.person("李明"), NIGHT + 60, NIGHT + 120)
+    put(store, visit._replace(station="Bench", corrected=True))
+    lines = command("log", "--person", "李明").stdout.splitlines()
+    assert lines[0].index("Station") == lines[3].index("desk") == lines[4].index("Bench")
     assert [("Bench" in line, "(corrected)" in line) for line in lines[3:]] == [
         (False, False),
         (True, True),
     ]
-    assert numbers("--station", "bench") == [4]
-    assert "desk" in occcam("log", "--station", "dsk", status=1).stderr
+    assert numbers("--station", "bench") == [100_004]
+    assert "desk" in command("log", "--station", "dsk", status=1).stderr
 
 
 def test_a_person_stored_as_stranger_is_told_from_one():

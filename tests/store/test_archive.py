@@ -4,6 +4,8 @@ import resource
 import zipfile
 
 import pytest
+from in_process import command
+from store_records import put
 from support import occcam
 
 from occcam.core import paths
@@ -28,8 +30,7 @@ def backup(home, jpeg):
             Alert("away", START + 2520, 3, "owner-left", "bench-1"),
             Alert("onlooker", START + 6, 7, None, "bench-2"),
         ]
-        with store.writing() as connection:
-            log.apply(connection, changes)
+        put(store, *changes)
         archive.export(store, home / "backup.zip")
     return home / "backup.zip"
 
@@ -66,16 +67,16 @@ def test_everything_comes_through_import_and_export(home, store, backup):
 def test_import_refuses_a_database_with_data(store, backup):
     store.add_person("Ada", b"", {})
     before = everything(store)
-    assert "empty database" in occcam("import", backup, status=1).stderr
+    assert "empty database" in command("import", backup, status=1).stderr
     assert everything(store) == before
 
 
 def test_export_replaces_only_an_archive_and_only_when_told(home, file_store, backup):
     before = backup.read_bytes()
-    assert "--force" in occcam("export", backup, status=1).stderr
+    assert "--force" in command("export", backup, status=1).stderr
     assert backup.read_bytes() == before
-    assert "not an occcam archive" in occcam("export", file_store.path, "--force", status=1).stderr
-    assert "0 people" in occcam("export", backup, "--force").stdout
+    assert "not an occcam archive" in command("export", file_store.path, "--force", status=1).stderr
+    assert "0 people" in command("export", backup, "--force").stdout
 
 
 def test_a_missing_or_foreign_file_makes_no_database(home):

@@ -13,7 +13,7 @@ from occcam.core.files import write_private
 from occcam.core.settings import Settings
 from occcam.store import open_store
 from occcam.store.opening import locate
-from occcam.store.postgres import _encryption
+from occcam.store.shared.postgres import _encryption
 
 
 def check(url):

@@ -2,9 +2,10 @@
 
 import os
 import shutil
+import sqlite3
 import subprocess
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,8 @@ from support import json_lines, occcam, portrait, swaying, write_clip
 
 from occcam.core import paths
 from occcam.core.errors import OcccamError
-from occcam.store import LogWriter, Store, disk, importing, opening
+from occcam.store import LogWriter, Store, importing, opening
+from occcam.store.sqlite import disk
 
 FORMAT_1 = Path(__file__).with_name("format-1")
 
@@ -100,6 +102,22 @@ def test_with_no_room_to_upgrade_or_create_it_a_copy_stands_in(fill, database):
     assert len(occcam("log", "--json").stdout.splitlines()) == had + 1
 
 
+def test_a_format_1_database_that_has_no_room_for_its_upgrade_can_be_pruned(fill, home):
+    paths.data_folder().mkdir()
+    shutil.copy(FORMAT_1 / "occcam.db", paths.database())
+    with closing(sqlite3.connect(paths.database())) as old, old:
+        rows = [(at, at, at + 1) for at in range(100, 20_100)]
+        old.executemany("INSERT INTO visits VALUES (?, NULL, ?, ?)", rows)
+    fill()
+    prune = ("prune", "--before", "2000-01-01", "--yes")
+    (temporary := home / "tmp").mkdir()
+    done = occcam(*prune, env=os.environ | {"TMPDIR": str(temporary)})
+    assert "20,000 visits" in done.stdout and not list(temporary.iterdir())
+    with Store(paths.database()) as store:
+        store.add_person("Ada", b"", {})
+        assert (len(names(store)), len(stored(store)), journal_mode(store)) == (3, 3, "wal")
+
+
 @pytest.fixture
 def mounted(home, monkeypatch):
     """Makes the kernel's table of mounts show the data folder as a disk of some kind."""
@@ -136,6 +154,17 @@ def test_on_nfs_there_is_no_write_ahead_log_and_each_host_has_its_cache(mounted)
     mounted("ext4")
     with Store(paths.database()) as store:
         assert journal_mode(store) == "wal"
+
+
+def test_on_nfs_a_new_connection_does_not_wait_for_another_hosts_lock(mounted, other_program):
+    mounted("nfs4")
+    with Store(paths.database()) as store:
+        store.add_person("Ada", b"", {})
+        version = store.gallery_version()
+        store.file._location.pool.clear()  # as when the log's thread has the only connection
+        with other_program("BEGIN EXCLUSIVE"), pytest.MonkeyPatch.context() as patch:
+            patch.setattr(time, "sleep", lambda _: pytest.fail("it waited"))
+            assert store.gallery_version() == version
 
 
 @pytest.mark.parametrize(

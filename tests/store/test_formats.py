@@ -53,6 +53,6 @@ def test_a_backlog_of_format_1_is_taken_in_by_the_upgrade():
     Path(f"{paths.database()}-backlog-1").write_text(json.dumps(backlog))
     with Store(paths.database(), "mine") as store:
         visits = stored(store, "number", "name", "station")
-        assert log.unwatched(store, 0, 9) == [("paused", 0, 9, "mine")]
+        assert log.unwatched(store, 0, 9, "mine") == [("paused", 0, 9, "mine")]
     assert visits[0] == (9, "Grace Hopper", "mine")
     assert [(number, station) for number, _, station in visits[1:]] == [(1, "mine"), (3, "mine")]

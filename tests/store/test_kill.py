@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import Path
 
 from occcam.core.records import Sighting, Visit
-from occcam.store import LogWriter, Store, archive, importing, log
+from occcam.store import LogWriter, Store, archive, changes, importing, log
 
 VISITS = 3000
 
@@ -68,7 +68,7 @@ def main(folder):
     chance, backup = random.Random(0), folder / "backup.zip"
     with Store(folder / "source.db") as store:
         with store.writing() as connection:
-            log.apply(connection, map(visit, range(1, VISITS + 1)))
+            changes.apply(connection, map(visit, range(1, VISITS + 1)))
         archive.export(store, backup)
     started = time.monotonic()
     with Store(folder / "timed.db") as store:

@@ -7,6 +7,7 @@ from pathlib import Path
 import cv2
 import pytest
 from daemon_process import eventually
+from in_process import command
 from store_records import names, put, stored, visit
 from support import json_lines, occcam, portrait
 
@@ -127,23 +128,23 @@ def test_joining_lists_the_clashes_and_imports_once_they_are_settled(postgres, h
         own.rename("Eileen Collins", "Grace")
     settings.change(database=url)
     cv2.imwrite(str(home / "grace.png"), portrait("grace"))
-    occcam("enroll", "Grace", "--image", home / "grace.png")
+    command("enroll", "Grace", "--image", home / "grace.png")
 
-    refusal = occcam("join", "--yes", status=1).stderr
+    refusal = command("join", "--yes", status=1).stderr
     assert "Grace: that name is enrolled, but not with this face" in refusal
     assert "Grace H=: this face is enrolled as Grace" in refusal
     assert "--as 'Grace H===Grace'" in refusal
     with open_store() as server:
         assert (names(server), stored(server)) == (["Grace"], [])
-    done = occcam("join", "--yes", "--as", "Grace H===Grace", "--as", "grace=Eileen")
+    done = command("join", "--yes", "--as", "Grace H===Grace", "--as", "grace=Eileen")
     assert done.stdout == "Imported 1 person and 3 visits.\n"
     assert not paths.database().exists()
     with open_store() as server:
         assert set(stored(server, "name")) == {("Grace",), ("Eileen",), (None,)}
     # Grace has another picture here, but name and face agree.
-    occcam("rename", "Grace", "Grace Hopper")
-    occcam("rename", "Eileen", "Eileen Collins")
-    again = occcam("import", "--merge", FORMAT_1 / "archive.zip").stdout
+    command("rename", "Grace", "Grace Hopper")
+    command("rename", "Eileen", "Eileen Collins")
+    again = command("import", "--merge", FORMAT_1 / "archive.zip").stdout
     assert again == "Imported 0 people and 0 visits.\n"
 
 

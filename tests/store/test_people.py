@@ -1,24 +1,19 @@
 import random
-import subprocess
 
 import pytest
+from in_process import command
+from store_records import bytes_in, put
 from support import json_lines, occcam
 
 from occcam.core import paths, settings
 from occcam.core.errors import NameTaken, OcccamError
 from occcam.core.records import Sighting, Visit
-from occcam.store import LogWriter, database, log, open_store
+from occcam.store import LogWriter, log, open_store
+from occcam.store.sqlite import file
 
 
 def add_visit(store, number, person, mask="01"):
-    with store.writing() as connection:
-        sighting = Sighting(number, 4, (), (mask,))
-        log.apply(connection, [Visit(number, person, number, number + 1, (sighting,))])
-
-
-def stored_bytes():
-    # Read by another process: closing a file here would drop SQLite's locks on it.
-    return subprocess.check_output(["cat", *paths.data_folder().iterdir()])
+    put(store, Visit(number, person, number, number + 1, (Sighting(number, 4, (), (mask,)),)))
 
 
 def test_replacing_keeps_the_visits_and_drops_the_templates(store):
@@ -78,20 +73,20 @@ def test_list_and_rename(store):
     for name in ("李明", "[red]=1+1", "Zoe\N{COMBINING DIAERESIS}", "../x"):
         store.add_person(name, b"", {})
     add_visit(store, 1, store.person("zoë"))
-    occcam("rename", "ZOË", "O'Brien")
-    occcam("rename", "o\N{RIGHT SINGLE QUOTATION MARK}brien", "O'BRIEN")
-    assert "already enrolled" in occcam("rename", "../x", "李明", status=1).stderr
-    assert "occcam list" in occcam("rename", "Zoë", "x", status=1).stderr
+    command("rename", "ZOË", "O'Brien")
+    command("rename", "o\N{RIGHT SINGLE QUOTATION MARK}brien", "O'BRIEN")
+    assert "already enrolled" in command("rename", "../x", "李明", status=1).stderr
+    assert "occcam list" in command("rename", "Zoë", "x", status=1).stderr
     names = ["../x", "[red]=1+1", "O'BRIEN", "李明"]
-    assert [line["name"] for line in json_lines(occcam("list", "--json").stdout)] == names
-    assert [line.split()[0] for line in occcam("list").stdout.splitlines()[1:]] == names
+    assert [line["name"] for line in json_lines(command("list", "--json").stdout)] == names
+    assert [line.split()[0] for line in command("list").stdout.splitlines()[1:]] == names
     assert [visit.name for visit in log.read_visits(store, log.Selection())] == ["O'BRIEN"]
 
 
 def test_a_renamed_owner_stays_the_owner(store):
     store.add_person("Ada", b"", {})
     settings.change(owner="ada")
-    occcam("rename", "Ada", "Countess")
+    command("rename", "Ada", "Countess")
     assert settings.load().owner == "Countess"
 
 
@@ -100,9 +95,9 @@ def test_remove_counts_the_visits_and_asks(store):
     for number, person in enumerate([store.person("Ada"), None, store.person("Ada")], 1):
         add_visit(store, number, person)
     for answer in ("n\n", ""):
-        assert "2 visits" in occcam("remove", "ada", input=answer, status=1).stderr
+        assert "2 visits" in command("remove", "ada", input=answer, status=1).stderr
     assert len(store.people()) == 1
-    assert "2 visits" in occcam("remove", "ada", input="y\n").stdout
+    assert "2 visits" in command("remove", "ada", input="y\n").stdout
     assert store.people() == []
     assert [visit.number for visit in log.read_visits(store, log.Selection())] == [2]
 
@@ -124,10 +119,10 @@ def test_remove_erases_the_bytes_while_another_process_writes(file_store):
         for at in range(0, len(blob), 1000)
     ]
     with LogWriter(file_store) as writer:
-        assert b"Secret Name" in stored_bytes()
+        assert b"Secret Name" in bytes_in(paths.data_folder())
         occcam("remove", "Secret Name", "--yes")
         writer.write([Visit(1, secret, 1, 9, (Sighting(5, 4, (), (mask,)),))])
-    left = stored_bytes()
+    left = bytes_in(paths.data_folder())
     assert [trace for trace in traces if trace in left] == []
     assert left.count(b"kept picture") >= 299
 
@@ -135,7 +130,7 @@ def test_remove_erases_the_bytes_while_another_process_writes(file_store):
 def test_an_erasure_that_a_reader_holds_up_is_not_called_done(
     file_store, other_program, monkeypatch
 ):
-    monkeypatch.setattr(database, "PATIENCE", 0.1)
+    monkeypatch.setattr(file, "_SCRUB_WAIT_S", 0.1)
     file_store.add_person("Secret Name", b"", {})
     with (
         other_program("BEGIN", "SELECT * FROM people"),
@@ -143,7 +138,7 @@ def test_an_erasure_that_a_reader_holds_up_is_not_called_done(
     ):
         file_store.remove(file_store.person("Secret Name"))
     occcam("prune", "--before", "1970-01-01")
-    assert b"Secret" not in stored_bytes()
+    assert b"Secret" not in bytes_in(paths.data_folder())
 
 
 @pytest.mark.parametrize(

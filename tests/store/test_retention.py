@@ -13,7 +13,8 @@ from occcam.core import paths
 from occcam.core.records import Alert, Period
 from occcam.core.times import DAY
 from occcam.store import LogWriter, Store, log
-from occcam.store.retention import Clock
+from occcam.store import clock as clock_module
+from occcam.store.clock import Clock
 
 START, HOUR, YEAR = 1_800_000_000, 3600, 365 * DAY
 
@@ -74,6 +75,17 @@ def test_a_long_absence_is_believed_after_a_week():
     for hour in range(7 * 24 + 1):
         clock = clock.advanced(now := START + YEAR + hour * HOUR, "boot", hour * HOUR)
     assert clock.trusted == now
+
+
+def test_hosts_that_share_a_file_do_not_stop_each_others_clocks(file_store, monkeypatch):
+    began = time.time()
+    for hour in range(48):
+        for host in ("a", "b"):
+            boot = host, f"{host}'s-boot", hour * HOUR
+            monkeypatch.setattr(clock_module, "_this_boot", lambda boot=boot: boot)
+            with file_store.writing(flush=False) as connection:
+                trusted = clock_module.trusted_time(connection, now := began + hour * HOUR)
+    assert trusted == pytest.approx(now, abs=1)
 
 
 def test_a_recording_is_never_in_the_future_and_never_watching(file_store):

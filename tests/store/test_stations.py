@@ -17,14 +17,15 @@ from occcam.core.errors import OcccamError
 from occcam.core.records import Alert, Period, Withdrawal
 from occcam.core.settings import Settings
 from occcam.core.times import DAY
-from occcam.store import LogWriter, corrections, log, open_store, opening, replication, shared
+from occcam.store import LogWriter, corrections, log, open_store, opening
+from occcam.store.shared import replication, stores
 
 
 @pytest.fixture
 def station(url, home, monkeypatch):
     """Opens a station's cache, in a data folder of its own."""
-    monkeypatch.setattr(shared, "INTERVAL", 0.05)
-    monkeypatch.setattr(shared, "_LAST_WAIT", 30)
+    monkeypatch.setattr(stores, "INTERVAL_S", 0.05)
+    monkeypatch.setattr(stores, "_LAST_WAIT_S", 30)
 
     def open_cache(name):
         with monkeypatch.context() as there:
@@ -100,8 +101,7 @@ def test_stations_that_start_with_the_server_down_lose_nothing(server, station, 
 
 def test_every_change_arrives_once_wherever_the_sending_breaks(server, station, monkeypatch):
     chance = random.Random(0)
-    monkeypatch.setattr(replication, "_CHANGES", 3)
-    monkeypatch.setattr(replication, "_OLDEST", replication._OLDEST.limit(3))
+    monkeypatch.setattr(replication, "_BATCH_CHANGES", 3)
     cache = station("a")
     transaction = cache._server.writing
 
@@ -133,7 +133,7 @@ def test_every_change_arrives_once_wherever_the_sending_breaks(server, station, 
 
 def test_a_frozen_server_holds_up_nothing(server, station, postgres, monkeypatch):
     station("a").close()
-    monkeypatch.setattr(shared, "_FIRST_WAIT", 0.1)
+    monkeypatch.setattr(stores, "_FIRST_WAIT_S", 0.1)
     postmaster = int((postgres.folder / "data/postmaster.pid").read_text().split()[0])
     os.kill(postmaster, signal.SIGSTOP)
     try:
@@ -145,6 +145,22 @@ def test_a_frozen_server_holds_up_nothing(server, station, postgres, monkeypatch
         os.kill(postmaster, signal.SIGCONT)
     with cache:
         eventually(lambda: stored(server, "name") == [("Ada",)])
+
+
+def test_a_connection_that_falls_silent_is_replaced(server, station, monkeypatch, caplog):
+    monkeypatch.setattr("occcam.store.shared.impatient.ImpatientConnection.silence_s", 1)
+    with station("a") as cache, LogWriter(cache) as writer:
+        with server.reading() as connection:
+            others = "application_name = 'occcam' AND pid <> pg_backend_pid()"
+            query = f"SELECT pid FROM pg_stat_activity WHERE {others} ORDER BY backend_start DESC"
+            backend = connection.exec_driver_sql(query).scalar()
+        os.kill(backend, signal.SIGSTOP)
+        try:
+            writer.write([visit(writer.next_visit())])
+            eventually(lambda: stored(server))
+        finally:
+            os.kill(backend, signal.SIGCONT)
+    assert "no answer in 1 s" in caplog.text
 
 
 def test_removal_reaches_a_station_that_was_off_and_drops_its_unsent_visits(
@@ -164,8 +180,8 @@ def test_removal_reaches_a_station_that_was_off_and_drops_its_unsent_visits(
         assert stored(store, "name") == []
 
 
-def test_any_command_does_the_errands_of_a_station_with_no_daemon(server):
-    with shared._Outbox(opening.cache_path(), "a") as cache, LogWriter(cache) as writer:
+def test_any_command_syncs_a_station_with_no_daemon(server):
+    with stores._Outbox(opening.cache_path(), "a") as cache, LogWriter(cache) as writer:
         writer.write([visit(writer.next_visit())])
     server.remove(server.person("Ada"), keep_visits=True)
     assert len(occcam("log", "--json").stdout.splitlines()) == 1
@@ -185,6 +201,16 @@ def test_the_owner_and_their_visit_follow_a_change_made_elsewhere(server, statio
         eventually(lambda: settings.load().owner == "Countess")
         writer.write([visit(writer.next_visit(), ada)])
         eventually(lambda: stored(server, "name") == [("Countess",)])
+
+
+def test_the_owner_is_not_confused_with_whoever_had_their_new_name(server, station):
+    settings.change(owner="Ada")
+    server.add_person("Bob", b"", {})
+    station("a").close()
+    server.rename("Bob", "Robert")
+    server.rename("Ada", "Bob")
+    station("a").close()
+    assert settings.load().owner == "Bob"
 
 
 def test_a_stations_retention_erases_only_its_own_log(server, station):

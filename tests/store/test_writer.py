@@ -7,10 +7,11 @@ import time
 from daemon_process import eventually
 from hypothesis import given
 from hypothesis import strategies as st
+from store_records import put
 
 from occcam.core.records import Period, Sighting, Visit, Withdrawal
 from occcam.core.times import DAY
-from occcam.store import LogWriter, Store, backlog, log, retention
+from occcam.store import LogWriter, Store, backlog, log, pruning
 
 
 def visit(number, start=0, end=1, at=None):
@@ -64,8 +65,7 @@ def test_writers_that_come_and_go_never_share_a_number(file_store):
 def test_numbers_of_deleted_visits_are_not_used_again(file_store):
     with LogWriter(file_store) as writer:
         writer.write([visit(writer.next_visit())])
-    with file_store.writing() as connection:
-        assert retention.prune(connection, 5) == 1
+    assert file_store.prune(5) == 1
     with LogWriter(file_store) as writer:
         assert writer.next_visit() == 2
 
@@ -88,7 +88,7 @@ def test_what_a_lock_outlasts_is_written_by_the_next_command(file_store, other_p
             assert writer.next_visit() == 4
     with Store(file_store.path) as again:
         assert stored(again) == [named, visit(2)]
-        assert log.unwatched(again, 0, 9) == [Period("paused", 0, 9, file_store.station)]
+        assert log.unwatched(again, 0, 9, again.station) == [Period("paused", 0, 9, again.station)]
     assert not backlog.files(file_store.path)
 
 
@@ -156,16 +156,14 @@ def test_the_log_is_kept_unless_a_retention_is_set(file_store):
 
 
 def test_a_visit_pruned_as_it_goes_on_comes_back_whole(store):
-    with store.writing() as connection:
-        log.apply(connection, [visit(1)])
-        retention.prune(connection, 5)
-        log.apply(connection, [visit(1, end=9)])
+    put(store, visit(1))
+    assert store.prune(5) == 1
+    put(store, visit(1, end=9))
     assert stored(store) == [visit(1, end=9)]
 
 
 def test_it_is_unwatched_since_the_daemon_stopped_but_not_between_its_writes(store):
-    with store.writing() as connection:
-        log.apply(connection, [Period("watching", 0, 100)])
+    put(store, Period("watching", 0, 100))
     assert log.unwatched_so_far(store, 0, 9999, now=130) == []
     assert log.unwatched_so_far(store, 0, 9999, now=500) == [Period("stopped", 100, 500)]
 
@@ -178,9 +176,8 @@ def test_unwatched_is_all_that_no_process_watched(store):
     @given(st.lists(spans, max_size=8, unique_by=lambda span: span[:2]))
     def check(spans):
         periods = [Period(state, start, start + length) for state, start, length in spans]
-        with store.writing(flush=False) as connection:
-            retention.prune(connection, 99)
-            log.apply(connection, periods)
+        pruning.prune(store.database.erasing, 99)
+        put(store, *periods)
         gaps = log.unwatched(store, 5, 25)
         for second in range(40):
             states = {state for state, start, end, _ in periods if start <= second < end}

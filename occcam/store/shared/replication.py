@@ -1,34 +1,26 @@
 """Keeping a station's cache in step with the server: the gallery comes in, the log goes out."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, text, update
 
-from occcam.core import names, settings
+from occcam.core import settings
 from occcam.core.errors import OcccamError
-from occcam.core.records import Change, Period, Person, Visit
-from occcam.store import backlog, changes, log, retention
+from occcam.core.records import Change, Period, Visit
+from occcam.store import backlog, changes, log, people, pruning, schema
 from occcam.store.database import Database
-from occcam.store.people import Store, new_version, read_people
-from occcam.store.schema import (
-    former_people,
-    gallery,
-    numbering,
-    outbox,
-    people,
-    pictures,
-    templates,
-)
+from occcam.store.schema import former_people, gallery, numbering, outbox
+from occcam.store.store import Store
 
 BLOCK = 100_000
 """How many visit numbers a station takes from the server at a time."""
 
-_CHANGES, _FACES = 500, 50  # in one transaction
+_BATCH_CHANGES, _BATCH_FACES = 500, 50  # in one transaction
 _POST = text("""
     INSERT INTO outbox (key, change) VALUES (:key, :change)
     ON CONFLICT (key) DO UPDATE SET change = excluded.change""")
-_OLDEST = select(outbox.c.id, outbox.c.change).order_by(outbox.c.id).limit(_CHANGES)
+_OLDEST = select(outbox.c.id, outbox.c.change).order_by(outbox.c.id)
 _SENT = delete(outbox).where(outbox.c.id == bindparam("id"), outbox.c.change == bindparam("change"))
 
 
@@ -49,7 +41,7 @@ def send(cache: Store, server: Database) -> None:
     """Empty the outbox. A change leaves it only after the server has it, and may be sent twice."""
     while True:
         with cache.reading() as connection:
-            rows = connection.execute(_OLDEST).all()
+            rows = connection.execute(_OLDEST.limit(_BATCH_CHANGES)).all()
         if rows:
             with server.writing() as connection:
                 changes.apply(
@@ -57,7 +49,7 @@ def send(cache: Store, server: Database) -> None:
                 )
             with cache.writing(flush=False) as connection:
                 connection.execute(_SENT, [row._asdict() for row in rows])
-        if len(rows) < _CHANGES:
+        if len(rows) < _BATCH_CHANGES:
             return
 
 
@@ -80,25 +72,27 @@ def fetch(cache: Store, server: Database, *, newcomers: bool = True) -> None:
     held = cache.everyone()
     with server.reading() as connection:
         version = connection.scalar(select(gallery))
-        wanted = {person.id: person for person in read_people(connection)}
+        wanted = {person.id: person for person in people.read(connection)}
         successors = {row.id: row.successor for row in connection.execute(select(former_people))}
-    for person in held:
-        if (now := wanted.get(successors.get(person.id, person.id))) and now.name != person.name:
-            _follow_owner(person, now)
+    with suppress(OcccamError):  # settings that cannot be written must not hold up the gallery
+        for person in held:
+            now = wanted.get(successors.get(person.id, person.id))
+            if now and settings.follow_rename(person.name, now.name):
+                break  # the owner's new name may be the old name of somebody further on
     gone = [person.id for person in held if person.id not in wanted]
     kept = {p.id: p for p in held if p.id in wanted and p.enrolled == wanted[p.id].enrolled}
     renamed = [wanted[number] for number, person in kept.items() if person != wanted[number]]
 
     def erase_and_rename(connection: Connection, _: int) -> int:
-        new_version(connection)
-        for number in gone:
-            connection.execute(delete(people).where(people.c.id == number))
+        people.new_version(connection)
+        for ids in log.batches(gone):
+            _forget(connection, ids)
         for each in renamed:
-            connection.execute(update(people).where(people.c.id == each.id), {"name": each.name})
+            people.change(connection, each.id, name=each.name)
         return 0
 
     if gone or renamed:
-        retention.in_steps(cache.database.erasing, erase_and_rename)
+        pruning.in_steps(cache.database.erasing, erase_and_rename)
     if gone:
         try:
             send(cache, server)  # the outbox may hold their names
@@ -106,37 +100,35 @@ def fetch(cache: Store, server: Database, *, newcomers: bool = True) -> None:
             cache.database.scrub()
     missing = [number for number in wanted if number not in kept]
     if newcomers or not missing:
-        for ids in log.batches(missing, _FACES):
-            _copy_faces(cache, server, list(ids))
+        for ids in log.batches(missing, _BATCH_FACES):
+            _copy_faces(cache, server, ids)
         with cache.writing() as connection:
             connection.execute(update(gallery), {"version": version})
 
 
 def _key(change: Change) -> str:
+    """Equal for two changes if the later one makes the earlier needless."""
     if isinstance(change, Visit):
         return f"{change.uid} {hash(tuple(sighting.time for sighting in change.sightings))}"
     return repr(change._replace(end=0) if isinstance(change, Period) else change)
 
 
-def _follow_owner(old: Person, new: Person) -> None:
-    """A rename or merge on another station must not stop this one's screen from locking."""
-    with suppress(OcccamError):  # bad settings are for `config` and `run` to report
-        if names.key(settings.load().owner or "") == names.key(old.name):
-            settings.change(owner=new.name)
+def _forget(connection: Connection, ids: Sequence[int]) -> None:
+    connection.execute(delete(schema.people).where(schema.people.c.id.in_(ids)))
 
 
-def _copy_faces(cache: Store, server: Database, ids: list[int]) -> None:
-    keys = {people: people.c.id, pictures: pictures.c.person_id, templates: templates.c.person_id}
+def _copy_faces(cache: Store, server: Database, ids: Sequence[int]) -> None:
+    keys = schema.people.c.id, schema.pictures.c.person_id, schema.templates.c.person_id
     with server.reading() as connection:
         rows = {
-            table: [row._asdict() for row in connection.execute(select(table).where(key.in_(ids)))]
-            for table, key in keys.items()
+            key.table: connection.execute(select(key.table).where(key.in_(ids))).mappings().all()
+            for key in keys
         }
     # The server keeps names unique. Here two people may hold one for a moment, as in a swap.
-    rows[people] = [{**row, "key": str(row["id"])} for row in rows[people]]
+    keyed_by_id = [{**row, "key": str(row["id"])} for row in rows.pop(schema.people)]
     with cache.writing(flush=False) as connection:
-        new_version(connection)
-        connection.execute(delete(people).where(people.c.id.in_(ids)))
-        for table, copies in rows.items():
+        people.new_version(connection)
+        _forget(connection, ids)
+        for table, copies in [(schema.people, keyed_by_id), *rows.items()]:
             if copies:
                 connection.execute(insert(table), copies)

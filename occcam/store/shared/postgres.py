@@ -6,13 +6,14 @@ import ssl
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import URL, Connection, create_engine, inspect
+from sqlalchemy import URL, Connection, create_engine, event, inspect
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
 
 from occcam.core.errors import OcccamError
 from occcam.store import database, schema
-from occcam.store.database import PATIENCE, Database
+from occcam.store.database import PATIENCE_S, Database
 
 # Notice within seconds that the server or the way to it has gone; see libpq's parameters.
 _TIMEOUTS = {
@@ -24,13 +25,14 @@ _TIMEOUTS = {
 }
 _BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt")
 _UPGRADE_LOCK = 0x0CCCA3
+_REWRITE_S = 3600.0  # for which the server may be silent while it rewrites whole tables
 
 
 class Server(Database):
     """Connects at its first transaction, and again whenever the connection was lost."""
 
     def __init__(self, url: URL, station: str) -> None:
-        self.label = label(url)
+        self.label = _label(url)
         self._station = station
         self._secrets = [*filter(None, [url.password]), *url.normalized_query.get("password", ())]
         self._upgraded = False
@@ -51,22 +53,23 @@ class Server(Database):
             ) from None
         except ArgumentError:
             raise OcccamError(f"{self.label} has bad options; check `database`") from None
+        event.listen(self._engine, "do_connect", _connect_impatiently, named=True)
 
     def close(self) -> None:
         self._engine.dispose()
 
-    def reading(self, patience: float = PATIENCE) -> AbstractContextManager[Connection]:
+    def reading(self, patience: float = PATIENCE_S) -> AbstractContextManager[Connection]:
         return self._transaction("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", patience)
 
     def writing(
-        self, patience: float = PATIENCE, *, flush: bool = True
+        self, patience: float = PATIENCE_S, *, flush: bool = True
     ) -> AbstractContextManager[Connection]:
         # A station that is suspended halfway must not keep its locks. Every commit is flushed,
         # since a station deletes from its outbox what the server has acknowledged.
         timeout = "SET LOCAL idle_in_transaction_session_timeout = '60s'"
         return self._transaction(f"BEGIN; {timeout}", patience)
 
-    def erasing(self, patience: float = PATIENCE) -> AbstractContextManager[Connection]:
+    def erasing(self, patience: float = PATIENCE_S) -> AbstractContextManager[Connection]:
         return self.writing(patience)
 
     def gallery_version(self) -> int:
@@ -76,7 +79,7 @@ class Server(Database):
     def scrub(self, *, quick: bool = False) -> None:
         """Rewrite the tables of names and faces. The server's own log and backups keep theirs."""
         if not quick:
-            with self._connect() as connection:
+            with self._connect() as connection, _rewriting(connection):
                 connection.exec_driver_sql("SET lock_timeout = '5s'")
                 connection.exec_driver_sql("VACUUM FULL people, pictures, templates")
 
@@ -115,9 +118,10 @@ class Server(Database):
 
     def _upgrade(self, connection: Connection) -> None:
         if self._revision(connection) != schema.REVISION:
-            connection.exec_driver_sql(f"BEGIN; SELECT pg_advisory_xact_lock({_UPGRADE_LOCK})")
-            database.migrate(connection, self._revision(connection), self.label, self._station)
-            connection.exec_driver_sql("COMMIT")
+            with _rewriting(connection):
+                connection.exec_driver_sql(f"BEGIN; SELECT pg_advisory_xact_lock({_UPGRADE_LOCK})")
+                database.migrate(connection, self._revision(connection), self.label, self._station)
+                connection.exec_driver_sql("COMMIT")
 
     def _revision(self, connection: Connection) -> str | None:
         ours = {"alembic_version", *schema.metadata.tables}
@@ -140,9 +144,20 @@ class Server(Database):
         return OcccamError(f"cannot use {self.label} ({cause}); {advice}")
 
 
-def label(url: URL) -> str:
+def _label(url: URL) -> str:
     """The URL with no user, password or options."""
     return str(URL.create("postgresql", host=url.host, port=url.port, database=url.database))
+
+
+def _connect_impatiently(cargs: list[Any], cparams: dict[str, Any], **_: object) -> object:
+    from occcam.store.shared.impatient import ImpatientConnection  # it needs the extra
+
+    return ImpatientConnection.connect(*cargs, **cparams)
+
+
+def _rewriting(connection: Connection) -> AbstractContextManager[None]:
+    driver: Any = connection.connection.driver_connection
+    return driver.patient(_REWRITE_S)  # type: ignore[no-any-return]
 
 
 def _encryption(url: URL) -> dict[str, str]:

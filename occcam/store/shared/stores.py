@@ -12,18 +12,19 @@ from sqlalchemy import Connection
 from occcam.core import names
 from occcam.core.errors import OcccamError
 from occcam.core.records import Change, Person
-from occcam.store import replication, retention
-from occcam.store.people import Store
-from occcam.store.postgres import Server
+from occcam.store import pruning
+from occcam.store.shared import replication
+from occcam.store.shared.postgres import Server
 from occcam.store.sqlite import File
+from occcam.store.store import Store
 
 logger = logging.getLogger(__name__)
 
-# All in seconds.
-INTERVAL = 2.0
-"""From one exchange with the server to the next."""
-_FIRST_WAIT, _FIRST_WAIT_IF_EMPTY, _LAST_WAIT = 2.0, 8.0, 1.5
-_LEASE_CHECK = 3600.0
+INTERVAL_S = 2.0
+"""The time from one exchange with the server to the next."""
+# How long opening waits for the first exchange, and closing for the last.
+_FIRST_WAIT_S, _FIRST_WAIT_IF_EMPTY_S, _LAST_WAIT_S = 2.0, 8.0, 1.5
+_LEASE_CHECK_S = 3600.0
 
 
 class _Outbox(Store):
@@ -41,12 +42,12 @@ class _Outbox(Store):
 
 
 class Shared(Store):
-    """The server itself, for commands. They also do the cache's errands, as no daemon may run."""
+    """The server itself, for commands. They also sync the cache, in case no daemon runs here."""
 
     def __init__(self, server: Server, cache: Path, station: str) -> None:
         super().__init__(server, station)
         self._cache = cache
-        self._opened_at = server.gallery_version()
+        self._version_at_opening = server.gallery_version()
         if cache.exists():
             with suppress(OcccamError), _Outbox(cache, station) as outbox:
                 replication.send(outbox, server)
@@ -54,7 +55,7 @@ class Shared(Store):
 
     def close(self) -> None:
         with suppress(OcccamError):
-            if self.database.gallery_version() != self._opened_at:
+            if self.database.gallery_version() != self._version_at_opening:
                 with _Outbox(self._cache, self.station) as outbox:
                     replication.fetch(outbox, self.database)
                     replication.lease_numbers(outbox, self.database)
@@ -76,17 +77,15 @@ class Cache(_Outbox):
         self._server, self._origin = server, Store(server, station)
         self._expiry: tuple[float, float] | None = None
         self._lease_at = 0.0
-        self._wake, self._tried = threading.Event(), threading.Event()
-        self._closing = False
+        self._closing, self._tried = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._work, name="sync", daemon=True)
         self._thread.start()
         # Somebody who was removed while this station was off should not be named even once.
-        self._tried.wait(_FIRST_WAIT if self.people() else _FIRST_WAIT_IF_EMPTY)
+        self._tried.wait(_FIRST_WAIT_S if self.people() else _FIRST_WAIT_IF_EMPTY_S)
 
     def close(self) -> None:
-        self._closing = True
-        self._wake.set()
-        self._thread.join(_LAST_WAIT)
+        self._closing.set()
+        self._thread.join(_LAST_WAIT_S)
         super().close()
 
     def check(self) -> str:
@@ -107,13 +106,14 @@ class Cache(_Outbox):
         self._origin.add_person(name, picture, templates, replace=replace)
         replication.fetch(self, self._server)
 
-    def _expire(self, now: float, age: float) -> None:
-        self._expiry = now, age
+    def _expire(self, now: float, age_s: float) -> None:
+        """The log is on the server, so this is left to the next exchange."""
+        self._expiry = now, age_s
 
     def _work(self) -> None:
         failing = False
         while True:
-            last = self._closing
+            last = self._closing.is_set()
             try:
                 self._exchange()
             except OcccamError as error:
@@ -128,18 +128,18 @@ class Cache(_Outbox):
             if last:
                 self._server.close()
                 return
-            self._wake.wait(INTERVAL)
+            self._closing.wait(INTERVAL_S)
 
     def _exchange(self) -> None:
         server = self._server
         replication.fetch(self, server)
         if time.monotonic() >= self._lease_at:
             replication.lease_numbers(self, server)
-            self._lease_at = time.monotonic() + _LEASE_CHECK
+            self._lease_at = time.monotonic() + _LEASE_CHECK_S
         self._tried.set()
         replication.send(self, server)
         if self._expiry:
-            now, age = self._expiry
+            now, age_s = self._expiry
             # One station's setting must not erase the others' logs.
-            retention.prune_in_steps(server.erasing, min(now, server.now()) - age, self.station)
+            pruning.prune(server.erasing, min(now, server.now()) - age_s, self.station)
             self._expiry = None

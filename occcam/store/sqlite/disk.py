@@ -9,8 +9,8 @@ from pathlib import Path
 from occcam.core.errors import OcccamError
 
 MOUNTS = Path("/proc/self/mountinfo")
-RESERVE = 2**19
-"""Bytes set aside beside a database, since even deleting rows needs room for a journal."""
+RESERVE_BYTES = 2**19
+"""This much is set aside beside a database, since even deleting rows needs room for a journal."""
 
 _WITH_LOCKS = {"nfs", "nfs4", "cifs", "smb3", "ceph", "gfs2", "ocfs2", "gpfs", "fuse.glusterfs"}
 _WITHOUT_LOCKS = {"fuse.sshfs", "fuse.rclone", "fuse.s3fs", "afs", "lustre", "beegfs"}
@@ -46,20 +46,21 @@ def _file_system(path: Path) -> tuple[str, set[str]]:
 
 
 def free_bytes(path: Path) -> int:
+    """On the disk where this file is, or would be."""
     return shutil.disk_usage(next(folder for folder in path.parents if folder.exists())).free
 
 
 def fill_reserve(database: Path) -> bool:
     """Set the reserve aside, but never most of the room that is left. True if it is whole."""
     with suppress(OSError), open(_reserve(database), "ab", opener=open_private) as file:
-        size = min(RESERVE, (file.tell() + free_bytes(database)) // 3)
+        size = min(RESERVE_BYTES, (file.tell() + free_bytes(database)) // 3)
         if file.tell() < size:
             os.posix_fallocate(file.fileno(), 0, size)
-        return os.fstat(file.fileno()).st_size >= RESERVE
+        return os.fstat(file.fileno()).st_size >= RESERVE_BYTES
     return False
 
 
-def release_reserve(database: Path, size: int = RESERVE) -> None:
+def release_reserve(database: Path, size: int = RESERVE_BYTES) -> None:
     """Give so many bytes of the reserve back to the disk."""
     with suppress(OSError):
         held = _reserve(database).stat().st_size
@@ -67,6 +68,7 @@ def release_reserve(database: Path, size: int = RESERVE) -> None:
 
 
 def open_private(path: str | Path, flags: int) -> int:
+    """As `os.open`, but a file that it creates is its owner's alone."""
     return os.open(path, flags, 0o600)
 
 
