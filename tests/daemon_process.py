@@ -7,8 +7,9 @@ import subprocess
 import threading
 import time
 from contextlib import closing
+from datetime import datetime
 
-from support import OCCCAM, portrait, scene
+from support import OCCCAM, json_lines, occcam, portrait, scene
 
 from occcam.control import client
 from occcam.core import paths
@@ -105,6 +106,14 @@ def enroll(name="Grace", who="grace"):
 def configure(text):
     paths.config_file().parent.mkdir(parents=True, exist_ok=True)
     paths.config_file().write_text(text)
+
+
+def seconds(iso):
+    return datetime.fromisoformat(iso).timestamp()
+
+
+def visits():
+    return json_lines(occcam("log", "--json").stdout)
 
 
 def logged_states():

@@ -10,10 +10,12 @@ from occcam.control import protocol
 from occcam.control.protocol import Message
 from occcam.core.errors import OcccamError
 
-PATIENCE = 10.0
+PATIENCE_S = 10.0
 
 
 class NotRunning(OcccamError):
+    """No daemon listens, or it has just ended."""
+
     def __init__(self) -> None:
         super().__init__(
             "the daemon is not running; start it with `occcam run` or `occcam service install`"
@@ -29,6 +31,7 @@ def status() -> Message:
 
 
 def ask(command: str, **arguments: Any) -> Message:
+    """Send a command, and return its one reply."""
     with request(command, **arguments) as stream:
         return reply(stream)
 
@@ -41,8 +44,9 @@ def events() -> Iterator[Message]:
 
 
 def reply(stream: BufferedIOBase) -> Message:
+    """The next message. A refusal is raised."""
     with listening():
-        message = protocol.receive(stream, protocol.MAX_REPLY)
+        message = protocol.receive(stream, protocol.MAX_REPLY_BYTES)
     if "error" in message:
         raise OcccamError(message["error"])
     return message
@@ -50,7 +54,7 @@ def reply(stream: BufferedIOBase) -> Message:
 
 @contextmanager
 def request(
-    command: str, *, patience: float | None = PATIENCE, **arguments: Any
+    command: str, *, patience: float | None = PATIENCE_S, **arguments: Any
 ) -> Iterator[BufferedIOBase]:
     """Send a command, and give the stream of what comes back."""
     with socket.socket(socket.AF_UNIX) as connection, connection.makefile("rb") as stream:

@@ -11,10 +11,11 @@ from occcam.control.protocol import Message, encode
 from occcam.core.errors import OcccamError
 from occcam.core.results import Array, Box, Face, Frame, Verdict
 
-MAX_ARRAY = 128 << 20
+MAX_ARRAY_BYTES = 128 << 20
 
 
 def pack(frame: Frame, faces: list[Face]) -> list[bytes | memoryview]:
+    """The pieces to send, in order."""
     arrays: list[Array] = []
 
     def describe(array: Array) -> Message:
@@ -35,6 +36,7 @@ def pack(frame: Frame, faces: list[Face]) -> list[bytes | memoryview]:
 
 
 def unpack(header: Message, stream: BufferedIOBase) -> tuple[Frame, list[Face]]:
+    """Read the arrays that follow a header which has just been received."""
     frame = Frame(_read_array(header["pixels"], stream), header["time"])
     return frame, [_read_face(face, stream) for face in header["faces"]]
 
@@ -53,7 +55,7 @@ def _read_face(fields: Message, stream: BufferedIOBase) -> Face:
 
 def _read_array(description: Message, stream: BufferedIOBase) -> Array:
     shape, kind = description["shape"], np.dtype(description["type"])
-    if kind.hasobject or math.prod(shape) * kind.itemsize > MAX_ARRAY:
+    if kind.hasobject or math.prod(shape) * kind.itemsize > MAX_ARRAY_BYTES:
         raise OcccamError("the daemon sent a frame that cannot be read; restart it")
     array = np.empty(shape, kind)
     with listening():

@@ -12,9 +12,9 @@ from occcam.core.errors import OcccamError
 
 Message: TypeAlias = dict[str, Any]
 
-MAX_REQUEST = 4096
-MAX_REPLY = 1 << 20
-MAX_PAUSE = 366 * 86_400
+MAX_REQUEST_BYTES = 4096
+MAX_REPLY_BYTES = 1 << 20
+MAX_PAUSE_S = 366 * 86_400
 
 
 def folder() -> Path:

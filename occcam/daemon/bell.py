@@ -7,6 +7,8 @@ from queue import Empty, SimpleQueue
 
 
 class Bell:
+    """Wakes the loop, whether it rests or waits for a frame, and tells when it has acted."""
+
     def __init__(self, interrupt: Callable[[], None]) -> None:
         """`interrupt` ends the loop's wait for a frame."""
         self._interrupt = interrupt

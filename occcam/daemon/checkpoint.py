@@ -7,7 +7,7 @@ from typing import Any
 
 
 class CheckpointFile:
-    """It lies in the runtime folder, which a full disk leaves alone and a new login empties."""
+    """A JSON file in the runtime folder, which has room on a full disk and ends with the login."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -16,6 +16,7 @@ class CheckpointFile:
             self.saved = json.loads(path.read_bytes())
 
     def keep(self, checkpoint: object) -> None:
+        """Write it, unless it is the very object that was written last."""
         if checkpoint is not self.saved:
             self.saved, draft = checkpoint, self._path.with_suffix(".new")
             with suppress(OSError):

@@ -26,6 +26,8 @@ _ENTITIES = {
 
 
 class Topics:
+    """The topics of one station, all below `occcam/STATION`, and what is published on them."""
+
     def __init__(self, station: str) -> None:
         self._station = station
         self._id = re.sub(r"[^A-Za-z0-9_-]", "_", station)
@@ -66,4 +68,5 @@ class Topics:
 
 
 def _as_state(name: str) -> str:
+    """In quotes if Home Assistant would take the name for a state of its own."""
     return f'"{name}"' if name in (UNKNOWN, "unavailable") else names.shown(name)

@@ -15,10 +15,10 @@ from occcam.control.protocol import Message
 from occcam.core.secrets import redacted
 
 MAX_RUNNING = 16
-"""Of one hook, so that one that hangs can neither fill the machine nor crowd out the others."""
-LAST_CHANCE = 0.2
+"""How often one hook may run at once. One that hangs must not fill the machine."""
+LAST_WAIT_S = 0.2
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 class Hooks:
@@ -46,6 +46,7 @@ class Hooks:
         self._starter.start()
 
     def fire(self, event: Message) -> None:
+        """Have the event's hook started, if it has one."""
         if event["event"] in self._commands:
             self._events.put(event)
 
@@ -58,9 +59,9 @@ class Hooks:
 
     def close(self) -> None:
         """End the hooks that still run, since nothing would hold them to their time limit."""
-        deadline = time.monotonic() + LAST_CHANCE
+        deadline = time.monotonic() + LAST_WAIT_S
         self._events.put(None)
-        self._starter.join(LAST_CHANCE)
+        self._starter.join(LAST_WAIT_S)
         for process in self._running.copy():
             _finish(process, deadline - time.monotonic())
 
@@ -72,7 +73,9 @@ class Hooks:
             if list(self._running.copy().values()).count(kind) >= MAX_RUNNING:
                 self._complain(kind, f"was skipped: it is running {MAX_RUNNING} times")
                 continue
-            own = {"OCCCAM_EVENT": kind, "OCCCAM_NAME": event.get("name") or ""}
+            # As UTF-8, since the locale's own encoding may lack the name's letters.
+            name = os.fsdecode((event.get("name") or "").encode())
+            own = {"OCCCAM_EVENT": kind, "OCCCAM_NAME": name}
             try:
                 process = subprocess.Popen(
                     self._commands[kind],
@@ -82,8 +85,9 @@ class Hooks:
                     stderr=output,
                     start_new_session=True,
                 )
-            except OSError as error:
-                fault = f"cannot start {self._program(kind)} ({error.strerror})"
+            except (OSError, UnicodeError) as error:
+                cause = getattr(error, "strerror", "the locale lacks some of its letters")
+                fault = f"cannot start {self._program(kind)} ({cause})"
                 self._complain(kind, f"{fault}; correct it in the settings")
                 continue
             self._running[process] = kind
@@ -101,16 +105,16 @@ class Hooks:
         del self._running[process]
 
     def _program(self, kind: str) -> str:
-        """Without what follows a space, which is a whole command typed as one word."""
+        """The program's name for a message. A whole command typed as one word is cut short."""
         program, *arguments = self._commands[kind][0].split()
         return redacted(program) + (" ..." if arguments else "")
 
     def _complain(self, kind: str, fault: str) -> None:
         if not self._discreet:
-            log.warning("the %s hook %s", kind, fault)
+            logger.warning("the %s hook %s", kind, fault)
         elif (complaint := f"a hook ({self._program(kind)}) {fault}") not in self._complaints:
             self._complaints.add(complaint)
-            log.warning("%s", complaint)
+            logger.warning("%s", complaint)
 
 
 def _finish(process: subprocess.Popen[bytes], patience: float) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
 
-EXIT_TIME = 1.5
+EXIT_WAIT_S = 1.5
 
 
 class Lifetime:
@@ -23,7 +23,7 @@ class Lifetime:
         # Taken out of the environment, which hooks inherit.
         self._address = os.environ.pop("NOTIFY_SOCKET", "")
         os.environ.pop("WATCHDOG_PID", None)
-        self._watchdog = int(os.environ.pop("WATCHDOG_USEC", None) or 0) / 1e6
+        self._watchdog_s = int(os.environ.pop("WATCHDOG_USEC", None) or 0) / 1e6
         self._next_beat = 0.0
         signal.signal(signal.SIGALRM, self.exit)
         signal.signal(signal.SIGTERM, self._end)
@@ -46,8 +46,8 @@ class Lifetime:
 
     def beat(self) -> None:
         """Call from the loop, so that systemd restarts a daemon whose loop hangs."""
-        if self._watchdog and time.monotonic() > self._next_beat:
-            self._next_beat = time.monotonic() + self._watchdog / 4
+        if self._watchdog_s and time.monotonic() > self._next_beat:
+            self._next_beat = time.monotonic() + self._watchdog_s / 4
             self.notify("WATCHDOG=1")
 
     def notify(self, message: str) -> None:
@@ -60,7 +60,7 @@ class Lifetime:
     def extend(self, seconds: float = 0) -> None:
         """Once ending, exit soon after these seconds whatever blocks, such as an unread pipe."""
         if self.ending:
-            signal.setitimer(signal.ITIMER_REAL, seconds + EXIT_TIME)
+            signal.setitimer(signal.ITIMER_REAL, seconds + EXIT_WAIT_S)
 
     def fail(self) -> None:
         """End as after a stop signal, but with the status 1. Any thread may call this."""

@@ -3,19 +3,21 @@
 from typing import Protocol
 
 QUIET_S = 10.0
-"""Without input, before the camera is taken. A call's page may load this long after its click."""
+"""The camera is taken after so long without input, which gives a call's page time to load."""
 STEADY_S = 3.0
-"""Of input without a break, which is typing or scrolling rather than a reach for a button."""
-SHARE = 0.02
-"""Of the time that looks may take, which is about the chance that a call meets one."""
+"""Unbroken input for so long is typing or scrolling, rather than a reach for a button."""
+LOOK_SHARE = 0.02
+"""The share of the time that looks may take, and so about the chance that a call meets one."""
 SHORTEST_GAP_S, LONGEST_GAP_S = 30.0, 120.0
-GLANCE_S = 1.0
-"""Of pictures, before a look that shows nobody known may end."""
-STARE_S = 6.0
-"""Of pictures, after which a look no longer waits for a face to be decided."""
+SHORTEST_LOOK_S = 1.0
+"""A look that shows nobody known lasts at least so long from its first frame."""
+UNDECIDED_S = 6.0
+"""After so long, a look no longer waits for a face to be decided."""
 
 
 class Input(Protocol):
+    """What looks need of `desktop.idle.IdleTime`."""
+
     @property
     def idle_s(self) -> float | None: ...
     @property
@@ -35,7 +37,7 @@ class Looks:
         self._quiet_s = min(QUIET_S, max(away_after / 2, 1.5))
         self._gap_s = SHORTEST_GAP_S
         self._due_at: float | None = None
-        """Of the next look. None while the camera is held."""
+        """When the next look is due. None while the camera is held."""
         self._began_at: float | None = None
         """Since when the camera has been held in spite of input."""
         self._first_frame_at: float | None = None
@@ -55,7 +57,7 @@ class Looks:
         if not (blind or self._seen_enough):
             return True
         if held_s := now - self._began_at:
-            self._gap_s = min(max(held_s / SHARE, SHORTEST_GAP_S), LONGEST_GAP_S)
+            self._gap_s = min(max(held_s / LOOK_SHARE, SHORTEST_GAP_S), LONGEST_GAP_S)
         self.begin_afresh()
         self._due_at = now + self._gap_s
         return False
@@ -70,5 +72,5 @@ class Looks:
         whether a lock, a `left` or an onlooker may be near."""
         self._first_frame_at = self._first_frame_at or now
         seen_s = now - self._first_frame_at
-        clear = seen_s >= STARE_S or (decided and (named or seen_s >= GLANCE_S))
+        clear = seen_s >= UNDECIDED_S or (decided and (named or seen_s >= SHORTEST_LOOK_S))
         self._seen_enough = clear and not at_stake

@@ -24,6 +24,7 @@ KEEPALIVE_S = 30
 """The broker publishes the last will after one and a half of these in silence."""
 LAST_RETRY_S = 15
 CHECK_S, LAST_WAIT_S = 8.0, 0.3
+_NO_ANSWER = "does not answer; check that it runs, its URL, and for mqtts its certificate"
 
 logger = logging.getLogger(__name__)
 
@@ -43,6 +44,7 @@ class Publisher:
         client.loop_start()
 
     def show(self, status: Message) -> None:
+        """Publish the parts of the daemon's status that have changed."""
         with self._sending:
             before, self._state = self._state, self._topics.state(status)
             for topic, payload in self._state.items():
@@ -74,6 +76,7 @@ class Publisher:
         self._send_all()
 
     def _on_birth(self, _: Client, __: Any, message: Any) -> None:
+        """Home Assistant has started, and needs everything again."""
         if message.payload == b"online":
             self._send_all()
 
@@ -104,9 +107,6 @@ def check(url: str) -> str:
     if fault:
         raise OcccamError(f"the broker {redacted(url)} {fault}")
     return redacted(url)
-
-
-_NO_ANSWER = "does not answer; check that it runs, its URL, and for mqtts its certificate"
 
 
 def _refusal(reason: ReasonCode) -> str:

@@ -12,15 +12,18 @@ from occcam.daemon.server import Server
 
 @dataclass
 class Outlets:
+    """`tell` prints an event. Only a live source has a `server` and a `broker`."""
+
     station: str
     tell: Callable[[Message], None]
     discreet: bool
-    """Whether what is told is kept where `remove` cannot erase it, and so must hold no visit."""
+    """Whether the output is kept where `remove` cannot erase it, and so must hold no visit."""
     hooks: Hooks
     server: Server | None = None
     broker: Publisher | None = None
 
     def announce(self, event: Event) -> None:
+        """Send the event everywhere. A `frame` event is only printed."""
         if event.kind != Kind.FRAME:
             fields = self._fields(event)
             self.hooks.fire(fields)
@@ -35,6 +38,7 @@ class Outlets:
             self.tell(self._fields(event))
 
     def show(self, status: Callable[[], Message]) -> None:
+        """Give the broker the daemon's status, which is worked out only if there is one."""
         if self.broker:
             self.broker.show(status())
 

@@ -39,6 +39,7 @@ class Pause:
         return {"detail": f"the daemon is paused until {words}", "until": until}
 
     def begin(self, seconds: float | None) -> None:
+        """For so long, or with None until `end`."""
         self._keep(time.time() + (seconds or math.inf))
 
     def end(self) -> None:

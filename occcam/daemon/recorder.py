@@ -13,15 +13,17 @@ from occcam.core.settings import Settings
 from occcam.daemon.analyst import Analyst
 from occcam.daemon.checkpoint import CheckpointFile
 from occcam.presence import Presence
-from occcam.store import LogWriter, open_store
+from occcam.store import LogWriter, Store
 
 LAST_WAIT_S = 0.5
-"""For a locked database at the end, after which the rest of the log becomes a backlog."""
+"""How long a stop waits for a locked database. The rest of the log then becomes a backlog."""
 
 logger = logging.getLogger(__name__)
 
 
 class Recorder:
+    """Passes each frame through the analyst and `presence`, and writes the log."""
+
     def __init__(
         self,
         analyst: Analyst,
@@ -47,9 +49,10 @@ class Recorder:
             checkpoint=checkpoint.saved if checkpoint else None,
         )
         self.time = 0.0
-        """Of the last thing recorded."""
+        """The time of the last call to `see` or `blind`."""
 
     def see(self, frame: Frame, time: float) -> tuple[Analysis, list[Event]]:
+        """Analyse a frame, and log it as seen at `time`."""
         analysis = self.analyst.analyse(frame)
         self._know_people()
         events = self._keep(
@@ -62,6 +65,7 @@ class Recorder:
         return analysis, events
 
     def blind(self, time: float, state: str) -> list[Event]:
+        """Log that there is no picture at `time`, because of `state`."""
         self.analyst.refresh()
         self._know_people()
         return self._keep(time, self.presence.blind(time, state))
@@ -87,6 +91,7 @@ class Recorder:
 
 @contextmanager
 def recording(
+    store: Store,
     settings: Settings,
     tell: Callable[[Event], None],
     *,
@@ -99,10 +104,7 @@ def recording(
     Only a live source has a `checkpoint`.
     """
     live = checkpoint is not None
-    with (
-        open_store(settings, cached=True) as store,
-        closing(Analyst(store, settings, live=live)) as analyst,
-    ):
+    with closing(Analyst(store, settings, live=live)) as analyst:
         retention = settings.retention_days
         log = LogWriter(store, retention_days=retention, recording=not live) if logged else None
         kept = CheckpointFile(checkpoint) if checkpoint else None

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 MAX_LINES = 2000
-"""That wait for a stopped terminal or a full pipe. Beyond them the oldest are dropped."""
+"""So many lines wait for a stopped terminal or a full pipe. Beyond that the oldest are dropped."""
 MAX_LINE_BYTES = 16_384
 LAST_WAIT_S = 0.5
 

@@ -54,7 +54,10 @@ class Rests:
             self.looks = Looks(self._input, settings.away_after)
             self._input.searched.wait(SEARCH_PATIENCE_S)
             if self.idle_s is None:
-                logger.warning("the camera is watched all the time until a desktop tells of input")
+                logger.warning(
+                    "the desktop does not report keyboard or mouse use, "
+                    'so camera_use = "idle" watches all the time for now'
+                )
         elif settings.owner:
             self._input = IdleTime(service=service)
 
@@ -63,7 +66,7 @@ class Rests:
         return self._input.idle_s if self._input else None
 
     def required(self) -> Rest | None:
-        """The reason that holds whatever the camera shows."""
+        """A reason that leaves no room for a look: any but `IN_USE`."""
         session = self.session.state
         reasons = {
             Rest.PAUSED: self.pause.active,
@@ -74,7 +77,7 @@ class Rests:
         return next((rest for rest, holds in reasons.items() if holds), None)
 
     def current(self, now: float, *, viewed: bool, blind: bool) -> Rest | None:
-        """The reason now. Input is none while `watch` or `enroll` views the frames."""
+        """The reason now. Typing is no reason while `watch` or `enroll` is taking frames."""
         rest = self.required()
         if self.looks and (rest or viewed):
             self.looks.begin_afresh()

@@ -29,13 +29,14 @@ from occcam.daemon.relay import relayed
 from occcam.daemon.rests import Rests
 from occcam.daemon.server import Server, sole_daemon
 from occcam.desktop.display import desktop_environment
+from occcam.store import open_store
 
 LOCKING_EVENTS = (Kind.AWAY_SOON, Kind.AWAY, Kind.BACK, Kind.LEFT)
 """Their hooks may lock or unlock the screen, which a recording must never do."""
 SLEEP_DELAY_S = 3.0
-"""The most for which the machine's sleep waits for the camera's release."""
+"""The machine's sleep waits at most so long for the camera's release."""
 LAST_HOOK_S = 5.0
-"""The most for which a stop waits for the `stopped` hook. The unit allows 10 s in all."""
+"""A stop waits at most so long for the `stopped` hook. The unit allows 10 s in all."""
 STDOUT, STDERR = 1, 2
 
 logger = logging.getLogger(__name__)
@@ -49,8 +50,9 @@ class Job:
     tell: Callable[[Message], None]
     """Prints an event."""
     for_programs: bool
-    """Whether it prints JSON."""
+    """Whether `tell` prints JSON."""
     frames: bool
+    """Whether each analysed frame is an event."""
     logged: bool
     start: float | None
     """When a recording was begun."""
@@ -76,9 +78,17 @@ def _run_on_file(source: str, job: Job, settings: Settings, lifetime: Lifetime) 
     outlets = Outlets(settings.station_name, job.tell, lifetime.is_journal(STDOUT), hooks)
     with closing(hooks), open_clip(source) as clip:
         frames = clip.in_the_past(job.start) if job.logged or job.start is not None else iter(clip)
-        with recording(
-            settings, outlets.announce, checkpoint=None, logged=job.logged, frames=job.frames
-        ) as recorder:
+        with (
+            open_store(settings, cached=True) as store,
+            recording(
+                store,
+                settings,
+                outlets.announce,
+                checkpoint=None,
+                logged=job.logged,
+                frames=job.frames,
+            ) as recorder,
+        ):
             lifetime.ready()
             for frame in job.progress(frames, total=clip.count):
                 for event in recorder.see(frame, frame.time)[1]:
@@ -111,6 +121,8 @@ def _run_live(source: str | None, job: Job, settings: Settings, lifetime: Lifeti
         socket_path = stack.enter_context(sole_daemon())
         stack.enter_context(relayed(STDERR))
         stack.enter_context(relayed(STDOUT, on_hang_up=lifetime.fail))
+        # The store closes last, since its wait for a silent server may use up the time to stop.
+        closed_last = stack.enter_context(ExitStack())
         stack.enter_context(closing(hooks))
         if broker := _broker(settings, service=service):
             outlets.broker = stack.enter_context(closing(broker))
@@ -122,6 +134,7 @@ def _run_live(source: str | None, job: Job, settings: Settings, lifetime: Lifeti
             _open(camera, waits=service)
         # The visits that a stop ends are only printed: nobody was seen to leave.
         with recording(
+            closed_last.enter_context(open_store(settings, cached=True)),
             settings,
             outlets.print,
             checkpoint=Path(socket_path).with_name("countdown.json"),

@@ -19,8 +19,8 @@ from occcam.core.results import Face, Frame
 
 MAX_CLIENTS = 256
 MAX_UNREAD_EVENTS = 1000
-REQUEST_TIME = 5.0
-LAST_WAIT = 0.2
+REQUEST_WAIT_S = 5.0
+LAST_WAIT_S = 0.2
 
 
 class Controls(Protocol):
@@ -48,7 +48,7 @@ def sole_daemon() -> Iterator[str]:
         lock = os.open(f"{folder}/daemon.lock", os.O_RDWR | os.O_CREAT, 0o600)
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            if "pid" in client.status():  # of another version, which locks something else
+            if "pid" in client.status():  # an earlier release, which takes another lock
                 raise BlockingIOError
         except BlockingIOError:
             other = client.status()
@@ -64,9 +64,11 @@ def sole_daemon() -> Iterator[str]:
 
 
 class Server:
+    """Answers clients from `start` on. The loop hands it events and frames, and never waits."""
+
     def __init__(self, path: str) -> None:
         self._path = Path(path)
-        self._places = threading.Semaphore(MAX_CLIENTS)
+        self._free_slots = threading.Semaphore(MAX_CLIENTS)
         self._new_event, self._new_frame = threading.Condition(), threading.Condition()
         self._inboxes: dict[socket.socket, deque[Message]] = {}
         self._newest: tuple[Frame, list[Face]] | None = None
@@ -87,19 +89,21 @@ class Server:
         return time.monotonic() - self._viewed_at < 1
 
     def publish(self, event: Message) -> None:
+        """Queue an event for every client that follows them."""
         with self._new_event:
             for inbox in self._inboxes.values():
                 inbox.append(event)
             self._new_event.notify_all()
 
     def show(self, frame: Frame, faces: list[Face]) -> None:
+        """Offer the newest frame. A client that is still busy with an earlier one skips it."""
         with self._new_frame:
             self._newest = frame, faces
             self._new_frame.notify_all()
 
     def close(self) -> None:
         """Give those who listen a moment to get the last events."""
-        deadline = time.monotonic() + LAST_WAIT
+        deadline = time.monotonic() + LAST_WAIT_S
         while any(self._inboxes.copy().values()) and time.monotonic() < deadline:
             time.sleep(0.01)
         self._path.unlink(missing_ok=True)
@@ -110,7 +114,7 @@ class Server:
         with suppress(OSError):  # closed
             while True:
                 connection, _ = self._listener.accept()
-                if self._places.acquire(blocking=False):
+                if self._free_slots.acquire(blocking=False):
                     threading.Thread(target=self._serve, args=[connection], daemon=True).start()
                     continue
                 with connection, suppress(OSError):
@@ -120,14 +124,14 @@ class Server:
     def _serve(self, connection: socket.socket) -> None:
         with suppress(OSError, EOFError), connection, connection.makefile("rb") as stream:
             try:
-                connection.settimeout(REQUEST_TIME)
-                request = protocol.receive(stream, protocol.MAX_REQUEST)
+                connection.settimeout(REQUEST_WAIT_S)
+                request = protocol.receive(stream, protocol.MAX_REQUEST_BYTES)
                 connection.settimeout(None)
                 self._answer(request, connection)
             except ValueError as error:
                 connection.sendall(protocol.encode({"error": str(error)}))
             finally:
-                self._places.release()
+                self._free_slots.release()
 
     def _answer(self, request: Message, connection: socket.socket) -> None:
         match request.get("command"), request.get("seconds"), request.get("source"):
@@ -137,7 +141,7 @@ class Server:
                 return self._send_frames(connection, source)
             case "pause", None, _:
                 self._controls.pause(None)
-            case "pause", int() | float() as seconds, _ if 0 < seconds <= protocol.MAX_PAUSE:
+            case "pause", int() | float() as seconds, _ if 0 < seconds <= protocol.MAX_PAUSE_S:
                 self._controls.pause(seconds)
             case "pause", _, _:
                 raise ValueError("a pause must last more than 0 seconds, and at most a year")

@@ -31,6 +31,7 @@ class SessionState:
 
 
 def read_state(bus: Bus) -> SessionState:
+    """Of the user's sessions at a seat, the active one counts."""
     listed = bus.call(_MANAGER, "ListSessions")
     paths = [path for _, user, _, seat, path in listed if user == os.getuid() and seat]
     states = []

@@ -8,6 +8,8 @@ from occcam.desktop.bus import UNAVAILABLE, Bus
 
 
 class Feature(NamedTuple):
+    """Something that the daemon can learn from the desktop."""
+
     name: str
     found: bool
     detail: str
@@ -32,7 +34,7 @@ def _session() -> tuple[bool, str]:
 def _idle_time() -> tuple[bool, str]:
     if not (found := idle.find_source(service=False, prompt=False)):
         return False, (
-            "no desktop tells it, so typing does not hold off a lock, "
+            "the desktop does not report it, so typing does not hold off a lock, "
             'and camera_use = "idle" watches all the time'
         )
     name, _, readings = found

@@ -25,6 +25,7 @@ class _Screens(ctypes.Structure):
 def readings(
     environment: Mapping[str, str], *, prompt: bool
 ) -> Generator[float | None, None, None]:
+    """The server tells nothing unasked, so it is polled. See `idle.Readings`."""
     # Xwayland sees only the input that goes to its own windows, and a remote display none of ours.
     if "WAYLAND_DISPLAY" in environment or not environment["DISPLAY"].startswith(":"):
         raise ConnectionRefusedError

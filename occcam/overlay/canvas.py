@@ -48,6 +48,7 @@ def place(pixels: Pixels, stage: Pixels) -> float:
 
 
 def write_caption(stage: Pixels, caption: str, ink: paint.Colour) -> None:
+    """Centred at the bottom, in as many lines as it needs."""
     height, width = stage.shape[:2]
     size = height // 28
     lines = textwrap.wrap(caption, max(round(1.7 * width / size), 1))

@@ -14,6 +14,7 @@ from occcam.overlay.marks import shade_rows
 def draw_preview(
     pixels: Pixels, faces: Sequence[Face], advice: str, progress: float, *, good: bool
 ) -> Pixels:
+    """The mirrored frame, with the largest face's ring filled to `progress`, from 0 to 1."""
     width, height = stage_size(pixels)
     stage = np.zeros((height, width, 3), np.uint8)
     scale = place(pixels, stage)

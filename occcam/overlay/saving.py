@@ -12,10 +12,11 @@ from occcam.core.results import Frame, Pixels
 
 PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff")
 CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG", ".webm": "VP80"}
-_LONGEST_STILL = 2.0
+_LONGEST_STILL_S = 2.0
 
 
 def save_picture(path: Path, pixels: Pixels) -> None:
+    """In the format that the name ends in, which is one of `PICTURE_SUFFIXES`."""
     write_private(path, cv2.imencode(path.suffix, pixels)[1].tobytes())
 
 
@@ -52,7 +53,7 @@ def at_steady_rate(frames: Iterable[Frame], fps: float) -> Iterator[Pixels]:
     """Repeat or drop live frames, so that a video of them plays at the speed of life."""
     due = float("-inf")
     for frame in frames:
-        if frame.time - due > _LONGEST_STILL:
+        if frame.time - due > _LONGEST_STILL_S:
             due = frame.time
         while due <= frame.time + 0.5 / fps:
             yield frame.pixels

@@ -17,7 +17,7 @@ _QUIT_KEYS = (ord("q"), ord("Q"), 27)
 
 
 class NoDisplay(OcccamError):
-    pass
+    """No window can be opened here."""
 
 
 class Window:
@@ -27,7 +27,7 @@ class Window:
         _check_display(os.environ.get("DISPLAY", ""))
         self._title = title
         self._opened = False
-        self._last_words = ctypes.CFUNCTYPE(None)(self._at_native_exit)
+        self._exit_handler = ctypes.CFUNCTYPE(None)(self._at_native_exit)
 
     def __enter__(self) -> Self:
         return self
@@ -37,7 +37,7 @@ class Window:
             cv2.destroyAllWindows()
             cv2.waitKey(1)
             self._opened = False
-            _LIBC["__cxa_finalize"](self._last_words)  # runs it and forgets it
+            _LIBC["__cxa_finalize"](self._exit_handler)  # runs it and forgets it
 
     def show(self, pixels: Pixels) -> bool:
         """Show the picture, and say whether the user still wants the window."""
@@ -48,7 +48,7 @@ class Window:
                 cv2.namedWindow(self._title, cv2.WINDOW_NORMAL | cv2.WINDOW_GUI_NORMAL)
             cv2.resizeWindow(self._title, pixels.shape[1], pixels.shape[0])
             self._opened = True
-            _LIBC["__cxa_atexit"](self._last_words, None, self._last_words)
+            _LIBC["__cxa_atexit"](self._exit_handler, None, self._exit_handler)
         cv2.imshow(self._title, pixels)
         if cv2.waitKey(1) in _QUIT_KEYS:
             return False

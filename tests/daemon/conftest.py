@@ -3,12 +3,18 @@ import json
 import pytest
 from camera_server import CameraServer
 from daemon_process import at_desk, configure, enroll
+from support import portrait, scene, swaying, write_clip
 
 
 @pytest.fixture
 def camera():
     with CameraServer(at_desk(), rate=15, login="ada:hunter2") as camera:
         yield camera
+
+
+@pytest.fixture
+def clip(tmp_path):
+    return write_clip(tmp_path / "clip.avi", [*swaying(portrait("grace"), 20), *[scene()] * 45])
 
 
 @pytest.fixture

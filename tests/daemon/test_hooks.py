@@ -1,4 +1,6 @@
 import json
+import os
+import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -33,6 +35,19 @@ def test_a_hook_gets_the_event_as_text_and_no_shell(tmp_path, capfd):
             lines = eventually(lambda count=count: note.read_text().splitlines()[count - 1 :])
             assert list(map(json.loads, lines)) == [["left", name or "", event, command[-1]]]
     assert capfd.readouterr() == ("", "chatter\nchatter\n")
+
+
+def test_a_name_that_the_locale_cannot_spell_reaches_the_hook():
+    script = (
+        "from occcam.daemon.hooks import Hooks\n"
+        "hooks = Hooks({'away': ['printenv', 'OCCCAM_NAME']}, 60)\n"
+        "hooks.fire({'event': 'away', 'name': 'Zo\\xeb'}); hooks.wait(lambda: False)"
+    )
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0"}
+    done = subprocess.run(
+        [sys.executable, "-c", script], env=os.environ | ascii_only, capture_output=True
+    )
+    assert done.stderr.decode() == "Zoë\n"
 
 
 def test_failures_are_logged(caplog):

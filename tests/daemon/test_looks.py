@@ -43,7 +43,7 @@ def test_the_first_input_frees_the_camera_and_quiet_takes_it_again():
 @pytest.mark.parametrize(("start_s", "named"), [(0.3, True), (2, True), (0.8, False)])
 def test_looks_go_on_through_typing_and_take_their_share(start_s, named):
     steps = list(held(spell(3600, True), start_s=start_s, named=named))
-    assert sum(steps) / len(steps) < 1.1 * module.SHARE
+    assert sum(steps) / len(steps) < 1.1 * module.LOOK_SHARE
     assert max(lengths(steps, False)) < module.LONGEST_GAP_S + 1
 
 

@@ -147,4 +147,4 @@ def test_idle_use_watches_where_no_desktop_tells_of_input(camera):
     configure('camera_use = "idle"')
     with daemon(camera.url) as run:
         run.next("arrived")
-        eventually(lambda: "until a desktop tells" in "".join(run.complaints))
+        eventually(lambda: "does not report keyboard" in "".join(run.complaints))

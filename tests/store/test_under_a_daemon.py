@@ -1,18 +1,16 @@
 """The real daemon on a loopback camera, while things happen to its database."""
 
+import socket
+
 import cv2
 import pytest
 from camera_server import CameraServer
-from daemon_process import daemon
+from daemon_process import at_desk, daemon
 from store_records import names, stored
-from support import occcam, portrait, scene
+from support import occcam, portrait
 
-from occcam.core import paths
+from occcam.core import paths, settings
 from occcam.store import open_store
-
-
-def at_desk(who):
-    return scene((portrait(who), 320, 250, 0.7, 0))
 
 
 def named(running, name):
@@ -61,3 +59,15 @@ def test_a_daemon_outlasts_the_server_and_learns_of_newcomers(enroll, url, postg
     told = {(each["visit"], name) for name in ("Grace", "Eileen") for each in named(running, name)}
     with open_store() as store:
         assert [visit for visit in stored(store, "number", "name") if visit[1]] == sorted(told)
+
+
+def test_a_stop_is_told_although_the_server_never_answers(enroll, url, home):
+    enroll("Grace")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        port = silent.getsockname()[1]
+        hooks = {"stopped": ["touch", str(home / "stopped")]}
+        settings.change(database=f"postgresql://127.0.0.1:{port}/lab", hooks=hooks)
+        with CameraServer(at_desk(), rate=10) as camera, daemon(camera.url) as running:
+            running.until(lambda: named(running, "Grace"))
+            assert running.stop() == 0
+    assert running.kinds()[-2:] == ["left", "stopped"] and (home / "stopped").exists()
