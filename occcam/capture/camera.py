@@ -9,8 +9,8 @@ from occcam.capture.frames import FORMATS, GREY_FORMATS, JPEG_FORMATS
 from occcam.capture.sources import PIPEWIRE
 
 WANTED_SIZE = (640, 480)
-SMOOTH_RATE = 24
-CALL_SIZE, CALL_RATE = (1920, 1080), 30
+SMOOTH_FPS = 24
+CALL_SIZE, CALL_FPS = (1920, 1080), 30
 """The most that a video call asks for."""
 
 
@@ -62,9 +62,9 @@ class Camera:
 
         PipeWire gives later readers the mode of the first, so there it is one that suits any call.
         """
-        (width, height), smooth = size_wh, SMOOTH_RATE
+        (width, height), smooth = size_wh, SMOOTH_FPS
         if self.is_pipewire:
-            (width, height), smooth = max(size_wh, CALL_SIZE), CALL_RATE - 1
+            (width, height), smooth = max(size_wh, CALL_SIZE), CALL_FPS - 1
         return min(
             (mode for mode in self.modes if mode.format in FORMATS),
             key=lambda mode: (
@@ -73,7 +73,7 @@ class Camera:
                 self.is_pipewire and mode.height < height,
                 abs(mode.width - width) + abs(mode.height - height),
                 FORMATS.index(mode.format),
-                abs(mode.rate - CALL_RATE),
+                abs(mode.rate - CALL_FPS),
             ),
             default=None,
         )

@@ -17,7 +17,7 @@ from occcam.core.errors import OcccamError
 from occcam.core.results import Frame
 from occcam.core.secrets import redacted
 
-USUAL_RATE = 25.0
+USUAL_FPS = 25.0
 _OPTIONS = {
     "protocol_whitelist": "file",  # a playlist must not reach the network
     "fflags": "-genpts",  # made-up stamps come out of order in an AVI file
@@ -77,7 +77,7 @@ class Clip:
             ) from None
         stream = self._decoder.stream
         rate = float(stream.guessed_rate or 0)
-        self.rate = rate if 0 < rate < 1000 else USUAL_RATE
+        self.rate = rate if 0 < rate < 1000 else USUAL_FPS
         seconds = (self._file.duration or 0) / av.time_base
         self.count = stream.frames or round(seconds * self.rate) or None
         """As the file claims. One that was cut off, or whose sound goes on, may have fewer."""

@@ -14,13 +14,12 @@ from occcam.capture.frames import check_size
 from occcam.capture.receiver import Connection, Receiver, Rest, clock
 from occcam.core.results import Frame, Pixels
 
-# Seconds.
-START_TIME = 8.0
-STALL_TIME = 5.0
-FREEZE_TIME = 3.0
-RETRY_TIME = 1.0
-RELEASE_TIME = 1.1
-DARK_INTERVAL = 0.45
+START_S = 8.0
+STALL_S = 5.0
+FREEZE_S = 3.0
+RETRY_S = 1.0
+RELEASE_S = 1.1
+DARK_INTERVAL_S = 0.45
 
 MAX_STUCK_READERS = 3
 
@@ -100,7 +99,7 @@ class Live:
             self.close(patience=0)
             # Its traceback would keep the connection's buffers.
             self.fault = fault.with_traceback(None)
-            self._retry_at = clock() + RETRY_TIME
+            self._retry_at = clock() + RETRY_S
             return None
         return frame
 
@@ -110,7 +109,7 @@ class Live:
         if receiver := self._receiver:
             receiver.interrupt()
 
-    def close(self, patience: float = RELEASE_TIME) -> None:
+    def close(self, patience: float = RELEASE_S) -> None:
         if self._receiver:
             self._receiver.stop(patience)
             self._stopped.append(self._receiver)
@@ -132,7 +131,7 @@ class Live:
             self._interrupted.wait(min(wait, timeout))
             return None
         self._receiver = Receiver(self.origin.connect)
-        self._stalled_at = clock() + START_TIME
+        self._stalled_at = clock() + START_S
         return self._receiver
 
     def _paced(self, interval: float) -> float:
@@ -140,7 +139,7 @@ class Live:
         light, jitter = self._meter.light, 0.02 * (self._meter.dark_frames % 3)
         if light is Light.FADED:
             return 0
-        return (DARK_INTERVAL if light is Light.DARK else interval) + jitter
+        return (DARK_INTERVAL_S if light is Light.DARK else interval) + jitter
 
     def _examine(self, frame: Frame, occupied: bool) -> Frame | None:
         check_size(frame.size_wh, self.origin.name, Lost)
@@ -151,7 +150,7 @@ class Live:
             self._previous, self._unchanged_for = None, 0
         elif self._note_change(frame.time, pixels):
             return None
-        self._stalled_at = clock() + STALL_TIME
+        self._stalled_at = clock() + STALL_S
         if light is Light.DARK:
             self.fault = Dark(f"{self.origin.name} is dark; open its shutter, or turn on a light")
         elif light is not Light.FADED:
@@ -171,4 +170,4 @@ class Live:
 
     @property
     def _frozen(self) -> bool:
-        return self._unchanged_for > FREEZE_TIME
+        return self._unchanged_for > FREEZE_S

@@ -20,10 +20,9 @@ from occcam.daemon.analyst import Analyst
 from occcam.recognizer import Recognizer
 from occcam.store import open_store
 
-# Seconds.
-WAITING_TIME = 3.0
+WAITING_S = 3.0
 GIVE_UP_TIME = 15.0
-BLANK_INTERVAL = 0.25
+BLANK_INTERVAL_S = 0.25
 
 Result: TypeAlias = tuple[Frame, list[Face]]
 
@@ -64,8 +63,8 @@ class Feed:
                 yield item
             elif item.state != Dark.state and now > seen_at + GIVE_UP_TIME:
                 raise OcccamError(item.detail)
-            elif now > blank_at and (item is not _WAITING or now > seen_at + WAITING_TIME):
-                self.trouble, blank_at = item.detail, now + BLANK_INTERVAL
+            elif now > blank_at and (item is not _WAITING or now > seen_at + WAITING_S):
+                self.trouble, blank_at = item.detail, now + BLANK_INTERVAL_S
                 yield Frame(np.zeros((height, width, 3), np.uint8), now), []
 
 

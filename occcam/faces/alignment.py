@@ -11,10 +11,10 @@ from occcam.faces.landmarks import Landmarks
 from occcam.faces.resampling import shrink
 
 WIDTH, HEIGHT = 96, 112
-_EYES_APART, _EYE_ROW = 40, 38
+_EYES_APART_PX, _EYE_ROW = 40, 38
 UNIT = 30
 """Aligned pixels. It brings all of a camera's numbers to a like size."""
-_SPARSE = 1.6  # pixels of the picture to one aligned pixel, beyond which sampling would alias
+_SPARSE_PX = 1.6  # pixels of the picture to one aligned pixel, beyond which sampling would alias
 _SPREAD = np.array([[0.7], [0.9], [0.25], [1]])  # of a face's x, y and depth in units, and 1
 
 
@@ -56,14 +56,14 @@ class Aligner:
     def warp(self, pixels: Pixels, camera: Array) -> Pixels:
         """The aligned picture."""
         step = _step_px(camera)
-        if step <= _SPARSE:
+        if step <= _SPARSE_PX:
             return self._sample(pixels, Box(0, 0, *pixels.shape[1::-1]), camera)
         box = self._bounds(camera, pixels.shape[1::-1], 1)
         return self._sample(shrink(pixels[box.slices()], 1 / max(2, step / 1.2)), box, camera)
 
     def resample(self, frame: Frame, camera: Array) -> Pixels:
         """As `warp`, but a large face is only halved, which is quicker and a little noisier."""
-        factor = 2 ** max(math.ceil(math.log2(_step_px(camera) / _SPARSE)), 0)
+        factor = 2 ** max(math.ceil(math.log2(_step_px(camera) / _SPARSE_PX)), 0)
         box = self._bounds(camera, frame.size_wh, max(factor, 2))  # colour comes in pairs of pixels
         size_wh = max(box.width // factor, 1), max(box.height // factor, 1)
         return self._sample(frame.resized(box, size_wh), box, camera)
@@ -113,7 +113,7 @@ def mean_shape(faces: Iterable[Landmarks]) -> Array:
         np.mean(
             [face.moved(cv2.invertAffineTransform(face.eye_frame)).points for face in faces], axis=0
         )
-        * _EYES_APART
+        * _EYES_APART_PX
     )
     centred: Array = (shape + np.array([(WIDTH - 1) / 2, _EYE_ROW, -shape[:, 2].mean()])).astype(
         np.float32

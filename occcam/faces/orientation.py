@@ -13,8 +13,8 @@ _QUICK_S = 0.25  # between looks, while nobody has shown which way is up
 _SLOW_S = 8.0  # and afterwards, or when they keep finding no face
 _BACK_OFF, _RECOVERY = 1.5, 1.2
 _PATIENCE_S = 20.0  # for which faces must disagree with a turn that has been borne out
-_LEAN_DEGREES = 22  # from a quarter turn, past which a head is merely tilted
-_LARGE_FACE = 0.2  # of the picture's shorter side: somebody at the desk, not a poster
+_LEAN_DEG = 22  # from a quarter turn, past which a head is merely tilted
+_LARGE_FACE_SHARE = 0.2  # of the picture's shorter side: somebody at the desk, not a poster
 _CHANGE_LEVELS = 9
 _MOVED_SHARE = 0.03  # of a face's box
 
@@ -50,7 +50,7 @@ class Orientation:
     def confirm(self, face: Landmarks) -> None:
         """Spare the looks, as a person's face in the last frame is recognised or plain to see."""
         # In a turned picture it proves nothing: a poster may have caused the turn.
-        if not self.degrees and abs(roll(face)) < _LEAN_DEGREES:
+        if not self.degrees and abs(roll(face)) < _LEAN_DEG:
             self._is_borne_out, self._dissent = True, None
             self._waiting_since, self._wait_s = self._now, _SLOW_S
 
@@ -69,7 +69,7 @@ class Orientation:
         if moving or self._is_borne_out:
             witnesses = moving
         else:
-            least_width = 0 if moved.any() else _LARGE_FACE * min(frame.size_wh)
+            least_width = 0 if moved.any() else _LARGE_FACE_SHARE * min(frame.size_wh)
             witnesses = [face for face in faces if face.box.width > least_width]
         turns = [turn for turn in map(_turn, witnesses) if turn is not None]
         if any(face.presence >= SURE and _turn(face) == self.degrees for face in moving):
@@ -94,4 +94,4 @@ class Orientation:
 def _turn(face: Landmarks) -> int | None:
     """The clockwise quarter turn, in degrees, that brings a face upright, if one does."""
     quarters = round(-roll(face) / 90)
-    return 90 * quarters % 360 if abs(roll(face) + 90 * quarters) < _LEAN_DEGREES else None
+    return 90 * quarters % 360 if abs(roll(face) + 90 * quarters) < _LEAN_DEG else None

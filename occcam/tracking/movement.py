@@ -16,7 +16,7 @@ _GRID = np.mgrid[0.2:0.8:5j, 0.2:0.8:5j].reshape(2, -1).T.astype(np.float32)
 _MAX_RESIDUAL = 20  # mean grey levels between two normalised windows that show the same thing
 _LEAST_CONTRAST = 8  # grey levels; under it, noise passes for a small movement
 _BLINK = 0.1  # the fall in an eye's correlation with itself that neither noise nor light explains
-_BACKGROUND_WIDTH, _LEAST_CORNERS = 320, 12
+_BACKGROUND_WIDTH_PX, _LEAST_CORNERS = 320, 12
 
 
 class MovementTest:
@@ -92,8 +92,8 @@ def _camera_motion(
     before: Frame, after: Frame, faces: Sequence[Box], at: tuple[float, float]
 ) -> Array:
     """How far the background has moved at a point; not at all if it is too plain to tell."""
-    scale = _BACKGROUND_WIDTH / before.size_wh[0]
-    first, second = (frame.thumbnail(_BACKGROUND_WIDTH) for frame in (before, after))
+    scale = _BACKGROUND_WIDTH_PX / before.size_wh[0]
+    first, second = (frame.thumbnail(_BACKGROUND_WIDTH_PX) for frame in (before, after))
     background = np.ones(first.shape, np.uint8)
     for face in faces:
         for part in (face.grown(1, 2.5, 1), *head_and_body(face)):

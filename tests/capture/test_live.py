@@ -31,7 +31,7 @@ def grey(level, size_wh=(160, 120)):
 
 @pytest.fixture(autouse=True)
 def hasty(monkeypatch):
-    for name in ("RETRY_TIME", "FREEZE_TIME", "DARK_INTERVAL"):
+    for name in ("RETRY_S", "FREEZE_S", "DARK_INTERVAL_S"):
         monkeypatch.setattr(live, name, 0.2)
     monkeypatch.setattr(darkness, "DARK_S", 0.2)
 
@@ -151,7 +151,7 @@ def test_a_read_can_be_interrupted_before_or_while_it_waits(server, camera):
 
 def test_identical_frames_of_an_empty_room_are_no_fault(server, camera):
     server.freeze()
-    until = clock() + 4 * live.FREEZE_TIME
+    until = clock() + 4 * live.FREEZE_S
     while clock() < until:
         assert camera.read(timeout=30, occupied=False) and camera.fault is None
 
@@ -207,7 +207,7 @@ def test_another_size_and_grey_carry_on(server, camera):
 
 def test_a_frozen_camera_stays_lost_through_reconnections(server, camera, monkeypatch):
     camera.first()
-    for name in ("STALL_TIME", "START_TIME"):
+    for name in ("STALL_S", "START_S"):
         monkeypatch.setattr(live, name, 0.5)
     server.freeze()
     eventually(lambda: "frozen" in str(fault_of(camera)))
@@ -283,7 +283,7 @@ def test_a_read_that_never_returns_is_left_behind(camera, monkeypatch):
         yield
 
     with monkeypatch.context() as patch:
-        patch.setattr(live, "START_TIME", 0.1)
+        patch.setattr(live, "START_S", 0.1)
         patch.setattr(camera.origin, "connect", stuck)
         assert "sends no pictures" in str(fault_of(camera))
     eventually(camera.read)
@@ -292,8 +292,8 @@ def test_a_read_that_never_returns_is_left_behind(camera, monkeypatch):
 
 @pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs ffmpeg")
 def test_other_streams_are_decoded_by_ffmpeg(server, camera, monkeypatch):
-    monkeypatch.setattr(stream, "TIMEOUT", 30)
-    monkeypatch.setattr(live, "START_TIME", 60)
+    monkeypatch.setattr(stream, "TIMEOUT_S", 30)
+    monkeypatch.setattr(live, "START_S", 60)
     film = "ffmpeg -v error -f lavfi -i testsrc=size=160x120:duration=12 -f mpegts -"
     video = subprocess.run(film.split(), capture_output=True, check=True).stdout
     server.jpegs = [video[start : start + 3760] for start in range(0, len(video), 3760)]

@@ -71,7 +71,7 @@ class Desktop(ExitStack):
 @pytest.fixture
 def desktop(program, tmp_path, monkeypatch):
     monkeypatch.setattr(cameras, "DEVICES", tmp_path)
-    monkeypatch.setattr(live, "RETRY_TIME", 0.1)
+    monkeypatch.setattr(live, "RETRY_S", 0.1)
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
     monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", "disabled:")
     with Desktop(program) as desktop:

@@ -46,8 +46,8 @@ class RtspCamera(socketserver.StreamRequestHandler):
 
 @pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs ffmpeg")
 def test_an_rtsp_camera_is_watched_lost_and_found_again(capfd, monkeypatch):
-    monkeypatch.setattr(stream, "TIMEOUT", 30)
-    monkeypatch.setattr(live, "START_TIME", 60)
+    monkeypatch.setattr(stream, "TIMEOUT_S", 30)
+    monkeypatch.setattr(live, "START_S", 60)
     video = subprocess.run(FILM.split(), capture_output=True, check=True).stdout
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), RtspCamera) as server:
         server.units, server.hang_up = re.split(b"\0\0\0?\1", video)[1:], threading.Event()

@@ -7,7 +7,7 @@ import termios
 
 import requests
 
-ROOM = 2 << 20
+BUFFER_BYTES = 2 << 20
 """Bytes that the socket can hold before the camera has to wait."""
 
 
@@ -19,7 +19,7 @@ class Backlog:
         self._skippable = response.url.startswith("http:") and not body.chunked
         if self._socket:
             # Linux grows the buffer to fit this mark, and far beyond the cap on SO_RCVBUF.
-            for mark in (ROOM, 1):
+            for mark in (BUFFER_BYTES, 1):
                 self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, mark)
 
     @property

@@ -17,20 +17,22 @@ from occcam.capture.camera import Mode
 from occcam.capture.faults import Lost
 from occcam.capture.frames import JpegFrame
 from occcam.capture.network import address, mjpeg
-from occcam.capture.network.backlog import ROOM, Backlog
+from occcam.capture.network.backlog import BUFFER_BYTES, Backlog
 from occcam.capture.network.session import Session, fingerprint_of
 from occcam.capture.receiver import Connection, Rest, clock
 from occcam.core.errors import OcccamError
 from occcam.core.results import Frame
 from occcam.core.secrets import redacted
 
-TIMEOUT = 6.0
-MAX_JPEG = 32 << 20
+TIMEOUT_S = 6.0
+MAX_JPEG_BYTES = 32 << 20
 SNAPSHOT_S = 0.1
 """The least time between two requests for a single picture."""
-READ_SIZE = 1 << 16
-_FRAMING = 256  # so few waiting bytes may be only HTTP's and TLS's own, and reading them may block
-_ENDLESS = 10**9  # some cameras give a stream such a length
+READ_BYTES = 1 << 16
+_FRAMING_BYTES = (
+    256  # so few waiting bytes may be only HTTP's and TLS's own, and reading them may block
+)
+_ENDLESS_BYTES = 10**9  # some cameras give a stream such a length
 _FAILURES = (OSError, ValueError, urllib3.exceptions.HTTPError)
 
 
@@ -51,7 +53,7 @@ class Stream:
             with Session(self._url, self._fingerprint) as session:
                 while True:  # goes round only for a URL that gives one picture at a time
                     asked_at = clock()
-                    with closing(session.fetch(TIMEOUT)) as response:
+                    with closing(session.fetch(TIMEOUT_S)) as response:
                         yield from self._body(response, rest)
                     time.sleep(max(asked_at + SNAPSHOT_S - clock(), 0))
                     rest()
@@ -74,7 +76,7 @@ class Stream:
             raise self._lost("gives a picture that is not a JPEG", "use its MJPEG or RTSP URL")
         elif first.startswith(b"#EXTM3U"):
             raise self._lost("is a playlist", "use the camera's MJPEG or RTSP URL")
-        elif body.length_remaining is not None and body.length_remaining < _ENDLESS:
+        elif body.length_remaining is not None and body.length_remaining < _ENDLESS_BYTES:
             raise self._lost("is a page or a recording", "use a live stream, or download it")
         else:  # with no protocol allowed, a playlist can lead nowhere
             yield from self._decoded(_Reader(first, body), protocol_whitelist="none")
@@ -83,19 +85,21 @@ class Stream:
         """Sleeps while frames pile up in the socket, and then takes only the last of them."""
         body, splitter = response.raw, mjpeg.Splitter(first)
         with closing(Backlog(response)) as backlog:
-            while data := body.read1(min(max(backlog.size, READ_SIZE), ROOM)):
+            while data := body.read1(min(max(backlog.size, READ_BYTES), BUFFER_BYTES)):
                 splitter.feed(data)
-                if backlog.size > _FRAMING and len(splitter) < 4 * ROOM:
+                if backlog.size > _FRAMING_BYTES and len(splitter) < 4 * BUFFER_BYTES:
                     continue
-                crowded = len(splitter) > ROOM // 2  # then more may be waiting at the camera
+                crowded = (
+                    len(splitter) > BUFFER_BYTES // 2
+                )  # then more may be waiting at the camera
                 jpeg = splitter.newest()
-                if len(splitter) > MAX_JPEG:
-                    size = f"{MAX_JPEG >> 20} MB"
+                if len(splitter) > MAX_JPEG_BYTES:
+                    size = f"{MAX_JPEG_BYTES >> 20} MB"
                     raise self._lost(f"sends frames of over {size}", "use a smaller size")
                 yield _frame(jpeg)
                 if jpeg and not crowded and not body.closed:
                     rest()
-                    if backlog.discard(keep=2 * len(jpeg) + READ_SIZE // 8):
+                    if backlog.discard(keep=2 * len(jpeg) + READ_BYTES // 8):
                         splitter.restart()
 
     def _decoded(self, source: Any, **options: str) -> Connection:
@@ -106,7 +110,7 @@ class Stream:
 
         options["fpsprobesize"] = "0"  # measuring the rate would put off the first frame
         try:
-            with av.open(source, "r", options=options, timeout=TIMEOUT) as container:
+            with av.open(source, "r", options=options, timeout=TIMEOUT_S) as container:
                 decoder = Decoder(container, self.name, Lost)
                 for picture in decoder.pictures(patient=False):
                     yield decoder.frame(picture, clock())
@@ -123,7 +127,7 @@ class Stream:
         untrusted = any(isinstance(each, ssl.SSLCertVerificationError) for each in causes)
         if isinstance(error, requests.exceptions.SSLError) and (untrusted or self._fingerprint):
             with suppress(*_FAILURES):
-                shown = fingerprint_of(str(error.request and error.request.url), TIMEOUT)
+                shown = fingerprint_of(str(error.request and error.request.url), TIMEOUT_S)
                 cause = "that is not trusted" if untrusted else "with another fingerprint"
                 fix = f'if it is the camera\'s own, set camera_fingerprint = "{shown}"'
                 return self._lost(f"has a certificate {cause}", fix)

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
-from occcam.capture.camera import CALL_RATE, CALL_SIZE, Camera, Mode
+from occcam.capture.camera import CALL_FPS, CALL_SIZE, Camera, Mode
 from occcam.capture.pipewire.pods import RAW_FORMATS
 from occcam.capture.receiver import clock
 from occcam.capture.sources import PIPEWIRE
@@ -148,7 +148,7 @@ def _modes(offer: Json) -> Iterator[Mode]:
     codes = ["MJPG"] if offer["mediaSubtype"] == "mjpg" else [*filter(None, map(_CODES.get, names))]
     largest = dict(zip(("width", "height"), CALL_SIZE, strict=True))
     sizes = _choices(offer["size"], largest, lambda size: size["width"])
-    fastest = {"num": CALL_RATE, "denom": 1}
+    fastest = {"num": CALL_FPS, "denom": 1}
     # libcamera names no rate, and a shared screen names a rate of 0.
     rates = [_rate(each) for each in _choices(offer.get("framerate"), fastest, _rate)]
     for code in codes:
