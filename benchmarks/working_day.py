@@ -10,16 +10,19 @@ import tempfile
 from collections import Counter
 from itertools import count
 from pathlib import Path
+from unittest.mock import patch
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import cv2
 from tables import print_table
+from tracking import RULES, without
 from working_day_cast import assemble
 from working_day_score import Told, figure_at, print_faults, score, table
 from working_day_script import ACTS, AWAY_AFTER_S, HEIGHT, SCENE_S, WIDTH, Script
 from working_day_stage import Stage
 
+from occcam import Recognizer
 from occcam.capture.darkness import Light, LightMeter
 from occcam.capture.faults import Dark
 from occcam.core import paths
@@ -115,6 +118,7 @@ def main():
     parser.add_argument("--scene", type=int, nargs="+", help="play only these scenes")
     parser.add_argument("--acts", nargs="+", choices=ACTS, help="in place of random ones")
     parser.add_argument("--no-verifier", action="store_true")
+    parser.add_argument("--without", choices=RULES, default="all rules", help="leave a rule out")
     parser.add_argument("--check", action="store_true", help="a short part; fail on any miss")
     parser.add_argument("--trace", action="store_true", help="print who is followed, and events")
     parser.add_argument("--video", type=Path, help="write the analysed frames to this .avi file")
@@ -126,7 +130,11 @@ def main():
     scenes = CHECK if options.check else dict.fromkeys(options.scene or numbers, options.acts)
     codec = cv2.VideoWriter.fourcc(*"MJPG")
     video = options.video and cv2.VideoWriter(str(options.video), codec, 10, (WIDTH, HEIGHT))
-    with tempfile.TemporaryDirectory() as home:
+    rules, analyzer = without(*RULES[options.without]), Recognizer.video
+    with (
+        tempfile.TemporaryDirectory() as home,
+        patch.object(Recognizer, "video", lambda it, **given: analyzer(it, **given | rules)),
+    ):
         os.environ["XDG_DATA_HOME"] = home
         if not options.no_verifier:
             paths.verifier_file().parent.mkdir(parents=True, exist_ok=True)

@@ -62,10 +62,8 @@ class VideoAnalyzer:
                 analysis.faces.append(face := self._face(track, track.face, identity))
             held = self._identities.get(track)
             track.is_wanted = bool(held and held.person) and not track.is_scenery
-            if identity and not identity.is_suspect:
-                name = identity.person and identity.person.name
-                verdict = Verdict.NAMED if name else identity.verdict
-                analysis.subjects.append(Subject(track.number, track.box, name, verdict, face))
+            if identity:
+                analysis.subjects.append(_subject(track, identity, face))
         return analysis
 
     def _face(self, track: Track, face: FaceTracker, identity: Identity | None) -> Face:
@@ -88,3 +86,11 @@ class VideoAnalyzer:
             reason=identity.reason if identity else _STILL[track.is_scenery],
             threshold=identity.threshold if identity else 0.0,
         )
+
+
+def _subject(track: Track, identity: Identity, face: Face | None) -> Subject:
+    if identity.is_suspect:
+        return Subject(track.next_number, track.box, None, Verdict.UNCLEAR, face)
+    if identity.person:
+        return Subject(track.number, track.box, identity.person.name, Verdict.NAMED, face)
+    return Subject(track.number, track.box, None, identity.verdict, face)

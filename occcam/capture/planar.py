@@ -1,6 +1,7 @@
 """A video's frames as its decoder leaves them: brightness and colour in planes of their own."""
 
 from functools import cache, cached_property
+from typing import Any
 
 import cv2
 import numpy as np
@@ -56,9 +57,10 @@ class PlanarFrame(Frame):
 
     @cached_property
     def _planes(self) -> list[Array]:
+        planes: Any = self._picture.planes  # their stubs lack the buffer protocol
         return [
             self._upright(np.ndarray((it.height, it.width), np.uint8, it, 0, (it.line_size, 1)))
-            for it in self._picture.planes
+            for it in planes
         ]
 
     def _upright(self, values: Array) -> Array:

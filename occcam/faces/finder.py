@@ -69,8 +69,8 @@ class Finder:
 
     def examine(
         self, pixels: Pixels, found: Iterable[Detection], known: Sequence[Box]
-    ) -> tuple[list[Landmarks], list[Box]]:
-        """Sort the detections outside `known` into faces and the boxes of false detections."""
+    ) -> list[Landmarks]:
+        """The faces among the detections outside `known`."""
         faces: list[Landmarks] = []
         false: list[Box] = []
         for detection in sorted(found, key=lambda each: -each.score):
@@ -89,7 +89,7 @@ class Finder:
                 false.append(box)
             elif not among(face.box, taken):
                 faces.append(face)
-        return faces, false
+        return faces
 
     def fit(self, pixels: Pixels, region: Array) -> Landmarks:
         """The mesh in the square that the similarity `region` (2 x 3) lays on the picture."""
@@ -132,13 +132,13 @@ class Finder:
             return [each for tile in tiles for each in self.detect(pixels, tile, near=False)]
 
         whole, *tiles = windows(pixels)
-        faces, _ = self.examine(pixels, glanced + in_tiles(tiles), [])
+        faces = self.examine(pixels, glanced + in_tiles(tiles), [])
         if not faces and not tiles:  # perhaps only small ones, but each tile is a chance to err
             found = in_tiles(_finer_tiles(whole, faces))
-            faces, _ = self.examine(pixels, (d for d in found if d.score > _CLEAR_DETECTION), [])
+            faces = self.examine(pixels, (d for d in found if d.score > _CLEAR_DETECTION), [])
         if len(faces) > 1:  # a group, with more faces of their size
             found = in_tiles(_finer_tiles(whole, faces))
-            faces += self.examine(pixels, found, [face.box for face in faces])[0]
+            faces += self.examine(pixels, found, [face.box for face in faces])
         return faces
 
     def _search_turned(

@@ -58,7 +58,7 @@ class Identity:
 
     @property
     def is_suspect(self) -> bool:
-        """Whether the track is about to end, so that this frame is no sighting of its person."""
+        """Whether the track seems to have passed to somebody else, though that is not yet sure."""
         doubted_at = self._contradicted_at if self.person else self._swapped_at
         return self._is_broken and doubted_at < math.inf
 

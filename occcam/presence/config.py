@@ -56,7 +56,7 @@ class PresenceConfig:
     intruder_s: float = 1.5
     """From somebody else being known to have the seat until the lock."""
     vacated_s: float = 0.5
-    """Whoever comes to a desk that has been empty for so long is a newcomer."""
+    """Once the desk has been empty for so long, a body beside a new face is not the owner's."""
     newcomer_s: float = 2.2
     """The countdown is cut short for a newcomer who has faced the camera unnamed for so long."""
     naming_s: float = 1.0

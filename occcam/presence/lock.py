@@ -218,9 +218,8 @@ class Lock:
         if any(subject.verdict is not Verdict.UNCLEAR for subject in seated):
             self._reason = Reason.STRANGER
             self._due = min(self._due, clock.elapsed + CONFIG.intruder_s)
-        elif self._empty_s >= CONFIG.vacated_s or not self._finding_until:
+        else:
             # A masked stranger or a lookalike stays unclear, but the owner would be named by now.
-            # Only one who was there already when the picture came back gets the whole countdown.
             self._facing_s += clock.step * any(s.face and faces_camera(s.face) for s in seated)
             if self._facing_s >= CONFIG.newcomer_s:
                 self._due = min(self._due, clock.elapsed + CONFIG.naming_s)

@@ -18,8 +18,6 @@ class DetectionConfig:
     """Further motion in one place is nothing new for so long, beside a followed face."""
     small_face_px: int = 20
     """Motion over a square of this side starts a scan."""
-    dismissal_s: float = 16.0
-    """The longest that a detection is left alone after the mesh found no face there."""
 
 
 @dataclass(frozen=True)
@@ -28,12 +26,12 @@ class FaceConfig:
     """A face is expected to go on moving as it was for so long."""
     tolerances_px: tuple[float, ...] = (1, 2, 2)
     """By which each Lucas-Kanade iteration may still be off, in the aligned picture."""
-    mesh_interval_s: float = 4.0
+    mesh_interval_s: float = 8.0
     """Between meshes of a face that looks just as it did; less as it changes."""
+    realign_s: float = 0.35
+    """And of one that looks like somebody else, perhaps only because its alignment has drifted."""
     least_unchanged: float = 0.28
     """A keyframe is renewed at once if no more than this share of the face still looks as in it."""
-    recognised_factor: float = 3
-    """Times as long while the face is recognised, which shows that it is well aligned."""
     occlusion_step: float = 0.12
     """The change in the visible fraction that counts as an occluder coming or going."""
     unconfirmed_s: float = 2.0

@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from occcam.core.results import Array, Box, Frame
-from occcam.faces.finder import Finder, among, windows
+from occcam.faces.finder import Finder, windows
 from occcam.faces.landmarks import Landmarks
 from occcam.faces.motion import Thumbnail, head_and_body
 from occcam.faces.networks import Detection
@@ -16,13 +15,6 @@ from occcam.tracking.config import DetectionConfig
 
 _PLACE = np.ones((9, 9), np.uint8)  # an edge that sways changes the pixels beside it next
 _LARGE_FACE_FRACTION = 0.05  # so much motion may be a face that only the near detector finds
-_CONFIDENT = 0.85  # such a detection is examined even where a false one was
-
-
-class _FalseDetection(NamedTuple):
-    box: Box
-    until: float
-    seconds: float
 
 
 class DetectionScheduler:
@@ -34,7 +26,6 @@ class DetectionScheduler:
         self._scanned = self.thumbnail = Thumbnail(first)
         self._least_motion = max((config.small_face_px * self.thumbnail.scale) ** 2, 2)
         self._last_motion_at = np.full(self.thumbnail.grey.shape, -math.inf)
-        self._false: list[_FalseDetection] = []
         self._checked_at = self._scanned_at = first.time
         self.force_full_scan()
 
@@ -86,7 +77,7 @@ class DetectionScheduler:
         if routine or not people or news.mean() > _LARGE_FACE_FRACTION:
             found += self._finder.detect(pixels, self._windows[0], near=True)
         found = [each for each in found if not any(_is_centred(each, box) for box in pictures)]
-        faces = self._examine(frame, found, known, patient=bool(people))
+        faces = self._finder.examine(pixels, found, known)
         longer = min(1.2 * self._wait_s, config.fruitless_scan_s)
         self._wait_s = max(0 if faces else longer, config.motion_check_s)
         return faces
@@ -99,21 +90,6 @@ class DetectionScheduler:
         for box in boxes:
             elsewhere[self.thumbnail.region(box)] = False
         return elsewhere
-
-    def _examine(
-        self, frame: Frame, found: list[Detection], known: Sequence[Box], *, patient: bool
-    ) -> list[Landmarks]:
-        """Fit the mesh to each detection, backing off exponentially where that finds no face."""
-        now, config = frame.time, self._config
-        waiting = [each.box for each in self._false if patient and now < each.until]
-        found = [each for each in found if each.score > _CONFIDENT or not among(each.box, waiting)]
-        faces, rejected = self._finder.examine(frame.pixels, found, known)
-        for box in rejected:
-            earlier = max((e.seconds for e in self._false if among(box, [e.box])), default=0.05)
-            seconds = min(4 * earlier, config.dismissal_s)
-            self._false.append(_FalseDetection(box, now + seconds, seconds))
-        self._false = [e for e in self._false[-16:] if now < e.until + 2 * config.routine_scan_s]
-        return faces
 
 
 def _is_centred(detection: Detection, box: Box) -> bool:

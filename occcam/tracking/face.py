@@ -110,9 +110,9 @@ class FaceTracker:
         uncovered = self._newly_hidden(followed) < -config.occlusion_step
         if uncovered or unchanged < config.least_unchanged:
             return True
-        unchanged = config.least_unchanged if self.feedback is Feedback.REALIGN else unchanged
-        factor = config.recognised_factor if self.feedback is Feedback.RECOGNISED else 1
-        return now - self._meshed_at > factor * config.mesh_interval_s * unchanged**2
+        if self.feedback is Feedback.REALIGN:
+            return now > self._meshed_at + config.realign_s
+        return now > self._meshed_at + config.mesh_interval_s * unchanged**2
 
     def _is_newly_occluded(self, followed: Followed) -> bool:
         """An occluder pulls the mesh askew, so a clearer keyframe stays for as long as it fits."""

@@ -16,6 +16,8 @@ class Track:
 
     def __init__(self, box: Box, time: float) -> None:
         self.number, self.box, self.seen_at = next(_numbers), box, time
+        self.next_number = next(_numbers)
+        """For whoever has the track next, if it turns out to have passed to somebody else."""
         self.face: FaceTracker | None = None
         self.body: BodyTracker | None = None
         self.movement: MovementTest | None = None
@@ -39,4 +41,4 @@ class Track:
 
     def renumber(self) -> None:
         """Go on as a new track, since this has turned out to be somebody else."""
-        self.number = next(_numbers)
+        self.number, self.next_number = self.next_number, next(_numbers)

@@ -100,7 +100,7 @@ def test_a_newcomer_who_faces_the_camera_unnamed_is_locked_out_within_seconds(ro
 
 def test_an_owner_who_is_slow_to_be_named_is_not_locked_out(room):
     room.show(2).show(4, unclear(2)).show(5, ada(2))
-    room.blind(100, "camera-busy").show(1).show(15, unclear(4)).show(5, ada(4))
+    room.blind(100, "camera-busy").show(1).show(4, unclear(4)).show(5, ada(4))
     assert room.when("away") == []
 
 
