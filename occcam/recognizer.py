@@ -43,7 +43,7 @@ class Match(NamedTuple):
 
     face: Face
     scores: Array
-    """Against each person of the gallery's snapshot."""
+    """The score against each person of the gallery's snapshot."""
     quality: Quality
 
 
@@ -70,20 +70,20 @@ class Recognizer:
             raise OcccamError("error_rate must be from 0.000001 to 0.5, such as 0.01 for 1%")
         self.finder, storage = Finder(), storage or MemoryStorage()
         self.gallery = Gallery(storage, self.finder, _source(verifier), error_rate, model)
-        self._resources = ExitStack()
+        self._resources, self._settings = ExitStack(), _DEFAULTS
         if load:
             self.gallery.refresh()
 
     @classmethod
     def open(cls) -> Self:
-        """With the user's own gallery and `error_rate`. `enroll` then adds to that gallery."""
+        """One with the user's own gallery and settings. `enroll` then adds to that gallery."""
         from occcam.store import open_store
 
         with ExitStack() as resources:
             own = settings.load()
             store = resources.enter_context(open_store(own, cached=True))
             recognizer = cls(error_rate=own.error_rate, storage=store)
-            recognizer._resources = resources.pop_all()
+            recognizer._resources, recognizer._settings = resources.pop_all(), own
             return recognizer
 
     def close(self) -> None:
@@ -97,7 +97,7 @@ class Recognizer:
 
     @property
     def names(self) -> list[str]:
-        """Of everyone who is enrolled."""
+        """The names of everyone who is enrolled."""
         self.gallery.refresh()
         return [person.name for person in self.gallery.snapshot.people]
 
@@ -170,8 +170,8 @@ class Recognizer:
         """For one video. It follows the gallery, but leaves refreshing that to the caller."""
         return VideoAnalyzer(self.finder, self.gallery, **options)
 
-    def _track(self, frames: Iterable[Frame], *, recording: bool) -> Iterator[list[Face]]:
-        video, refreshed_at = self.video(recording=recording), -math.inf
+    def _track(self, frames: Iterable[Frame], **options: Any) -> Iterator[list[Face]]:
+        video, refreshed_at = self.video(**options), -math.inf
         for frame in frames:
             if frame.time > refreshed_at + _REFRESH_S:
                 self.gallery.refresh()
@@ -184,12 +184,14 @@ class Recognizer:
         from occcam.capture import sources
         from occcam.capture.live import Live
 
+        own = self._settings
         if not sources.is_live(source):
             with sources.open_clip(source) as clip:
-                yield from self._track(clip, recording=True)
+                yield from self._track(clip, recording=True, rotate=own.rotate)
             return
-        with closing(Live(source, _DEFAULTS.camera_size_wh)) as camera:
-            yield from self._track(_newest_frames(camera), recording=False)
+        camera = Live(source, own.camera_size_wh, fingerprint=own.camera_fingerprint)
+        with closing(camera):
+            yield from self._track(_newest_frames(camera), recording=False, rotate=own.rotate)
 
 
 def _newest_frames(camera: "Live") -> Iterator[Frame]:

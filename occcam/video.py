@@ -5,14 +5,12 @@ from occcam.faces.finder import SURE, Finder
 from occcam.faces.orientation import Orientation
 from occcam.gallery.gallery import Gallery
 from occcam.identity.config import IdentityConfig
-from occcam.identity.machine import Identity
+from occcam.identity.machine import TOO_BRIEF, Identity
 from occcam.recognition.occlusion import covered
 from occcam.tracking.config import TrackingConfig
 from occcam.tracking.face import FaceTracker
 from occcam.tracking.track import Track
 from occcam.tracking.tracker import Tracker
-
-_STILL = {True: "it does not move, so it may be a picture", False: "not seen for long enough"}
 
 
 class VideoAnalyzer:
@@ -67,8 +65,13 @@ class VideoAnalyzer:
         return analysis
 
     def _face(self, track: Track, face: FaceTracker, identity: Identity | None) -> Face:
-        verdict = Verdict.SCENERY if track.is_scenery else Verdict.UNCLEAR
-        person = identity.person if identity and identity.verdict is Verdict.NAMED else None
+        reason: str | None
+        verdict, reason = Verdict.UNCLEAR, TOO_BRIEF
+        if identity:
+            verdict, reason = identity.verdict, identity.reason
+        elif track.is_scenery:
+            verdict, reason = Verdict.SCENERY, "it does not move, so it may be a picture"
+        person = identity.person if identity and verdict is Verdict.NAMED else None
         mask = face.mask.hidden
         return Face(
             box=track.box,
@@ -82,8 +85,8 @@ class VideoAnalyzer:
             pitch=face.landmarks.pose[1],
             aligned=face.aligned.pixels,
             grid=self._gallery.scorer.extractor.aligner.grid(face.aligned.camera),
-            verdict=identity.verdict if identity else verdict,
-            reason=identity.reason if identity else _STILL[track.is_scenery],
+            verdict=verdict,
+            reason=reason,
             threshold=identity.threshold if identity else 0.0,
         )
 

@@ -100,6 +100,7 @@ class CallWatcher:
             self._opens = 0
 
     def forget(self) -> None:
+        """Stop staying away for the calls and tries that are over."""
         self.last_call_at = self._wanted_until = -math.inf
 
     def _listen(self, inotify: INotify) -> None:

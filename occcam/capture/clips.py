@@ -4,7 +4,7 @@ import itertools
 import logging
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -67,10 +67,12 @@ class Clip:
                 f"cannot read {shown} ({error.strerror}); give a video file, a camera or {fix}"
             ) from None
         try:
-            self._file = self._open()
-            self._decoder = Decoder(self._file, str(path), OcccamError)
-            pictures = self._decoder.pictures()
-            self._pictures = itertools.chain([next(pictures)], pictures)
+            with ExitStack() as unless_it_plays:
+                self._file = unless_it_plays.enter_context(self._open())
+                self._decoder = Decoder(self._file, str(path), OcccamError)
+                pictures = self._decoder.pictures()
+                self._pictures = itertools.chain([next(pictures)], pictures)
+                unless_it_plays.pop_all()
         except (av.FFmpegError, ValueError, StopIteration):
             raise OcccamError(
                 f"{path} is not a video, or is damaged; give one that plays"

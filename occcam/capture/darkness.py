@@ -8,8 +8,6 @@ import numpy as np
 
 from occcam.core.results import Array, Frame
 
-THUMBNAIL_WIDTH = 128
-"""The same as the motion check's, so that both share one reduced decode."""
 DARK_S = 2.0
 """How long darkness must last before it is judged."""
 DARK_LEVEL, LIT_LEVEL = 24, 30
@@ -32,16 +30,18 @@ class Light(Enum):
 
 
 class LightMeter:
+    """Judges the light in each frame of one live source, in order."""
+
     def __init__(self) -> None:
         self.light = Light.LIT
         self.dark_frames = 0
-        """In a row."""
+        """How many have come in a row."""
         self._dark_since = 0.0
         self._lit: deque[tuple[float, Array]] = deque(maxlen=2)
         """The times and thumbnails of the last two lit frames that are DARK_S apart."""
 
     def update(self, frame: Frame) -> Light:
-        thumbnail = frame.thumbnail(THUMBNAIL_WIDTH)
+        thumbnail = frame.thumbnail()
         level = LIT_LEVEL if self.light is Light.DARK else DARK_LEVEL
         if np.count_nonzero(thumbnail > level) > BRIGHT_SHARE * thumbnail.size:
             self.restart()

@@ -11,12 +11,14 @@ from occcam.capture.planar import PlanarFrame
 from occcam.core.errors import OcccamError
 
 MAX_DAMAGED_FRAMES = 100
-"""In a row."""
+"""After this many in a row, the video has ended."""
 MAX_STRETCH = 4
 """A pixel that claims to be wider or narrower than this is taken to be square."""
 
 
 class Decoder:
+    """The pictures of a container's main video stream."""
+
     def __init__(self, container: InputContainer, name: str, refusal: type[OcccamError]) -> None:
         """Raises ValueError if there is no video, and `refusal` if it is too large."""
         stream = container.streams.best("video")  # not the cover picture

@@ -9,7 +9,7 @@ from occcam.capture.calls import AFTER_CALL_S, CallWatcher
 from occcam.capture.camera import Camera, Mode
 from occcam.capture.faults import Busy, Lost
 from occcam.capture.microphone import Microphone
-from occcam.capture.receiver import Connection, Rest
+from occcam.capture.receiver import Connection, Sleep
 
 POLL_S = 0.2
 """The longest wait for a frame, and so for `Live.close` on a stalled camera."""
@@ -27,14 +27,14 @@ class Device:
         self._stable_address: str | None = None
         self._calls, self._microphone = CallWatcher(), Microphone()
 
-    def connect(self, rest: Rest) -> Connection:
+    def connect(self, sleep: Sleep) -> Connection:
         try:
             camera = self._camera = self._camera or self._find()
             self.address = self.name = camera.address if camera.is_pipewire else str(camera.device)
             mode = camera.best_mode(self._size_wh)
             assert mode, "a camera with no usable mode is never found"
             through = self._through_pipewire if camera.is_pipewire else self._through_v4l2
-            yield from through(camera, mode, rest)
+            yield from through(camera, mode, sleep)
         except Lost:
             self._camera = None
             self._calls.watch(None)  # or our own search would count as another program's
@@ -54,7 +54,7 @@ class Device:
         self._stable_address = self._stable_address or camera.address
         return camera
 
-    def _through_v4l2(self, camera: Camera, mode: Mode, rest: Rest) -> Connection:
+    def _through_v4l2(self, camera: Camera, mode: Mode, sleep: Sleep) -> Connection:
         assert camera.device
         if (device := camera.device) != Path(camera.address).resolve():
             raise Lost(f"{device} has been unplugged; plug it in again")
@@ -70,13 +70,13 @@ class Device:
             while True:
                 yield capture.read(POLL_S)
                 self._give_way(released=capture.stopped)
-                rest()
+                sleep()
         finally:
             capture.stop()
             with self._calls.own(flags.CLOSE_WRITE):
                 capture.close()
 
-    def _through_pipewire(self, camera: Camera, mode: Mode, rest: Rest) -> Connection:
+    def _through_pipewire(self, camera: Camera, mode: Mode, sleep: Sleep) -> Connection:
         from occcam.capture.pipewire.stream import Capture  # few cameras need libpipewire
 
         self._give_way()
@@ -91,7 +91,7 @@ class Device:
             while True:
                 yield frame
                 self._give_way(released=capture.stopped)
-                rest()
+                sleep()
                 frame = capture.read(POLL_S)
         finally:
             if not self._calls.wanted:

@@ -1,19 +1,20 @@
 """The ways in which a live source fails to show anything. Each message has the cause and fix."""
 
 from occcam.core.errors import OcccamError
+from occcam.core.events import Kind
 
 
 class Fault(OcccamError):
-    state: str
+    state: Kind
 
 
 class Lost(Fault):
-    state = "camera-lost"
+    state = Kind.CAMERA_LOST
 
 
 class Busy(Fault):
-    state = "camera-busy"
+    state = Kind.CAMERA_BUSY
 
 
 class Dark(Fault):
-    state = "camera-dark"
+    state = Kind.CAMERA_DARK

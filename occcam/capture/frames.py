@@ -9,7 +9,7 @@ import numpy as np
 import simplejpeg
 
 from occcam.core.errors import OcccamError
-from occcam.core.results import Array, Frame, Pixels
+from occcam.core.results import THUMBNAIL_PX, Array, Frame, Pixels
 
 MAX_PIXELS = 36_000_000
 """A little above 8K video."""
@@ -84,7 +84,7 @@ class JpegFrame(Frame):
     def pixels(self) -> Pixels:  # type: ignore[override]
         return self._decoded("BGR", *self._size_wh)
 
-    def thumbnail(self, width: int) -> Array:
+    def thumbnail(self, width: int = THUMBNAIL_PX) -> Array:
         full_width, full_height = self._size_wh
         if self._grey is None or self._grey.shape[1] < width:
             if "pixels" in vars(self):

@@ -11,7 +11,7 @@ from occcam.capture.darkness import Light, LightMeter
 from occcam.capture.device import Device
 from occcam.capture.faults import Dark, Fault, Lost
 from occcam.capture.frames import check_size
-from occcam.capture.receiver import Connection, Receiver, Rest, clock
+from occcam.capture.receiver import Connection, Receiver, Sleep, clock
 from occcam.core.results import Frame, Pixels
 
 START_S = 8.0
@@ -33,7 +33,7 @@ class Origin(Protocol):
     """The source as it may be shown."""
     mode: Mode | None
 
-    def connect(self, rest: Rest) -> Connection: ...
+    def connect(self, sleep: Sleep) -> Connection: ...
 
 
 class Live:

@@ -14,6 +14,8 @@ SOUND_CARDS = Path("/proc/asound")
 
 
 class Microphone:
+    """Keeps track of the programs that record sound."""
+
     def __init__(self) -> None:
         self._pipewire = graph.Monitor()
         self._checked_at = -math.inf

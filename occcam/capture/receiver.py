@@ -10,10 +10,10 @@ from occcam.core.results import Frame
 
 Connection: TypeAlias = Generator[Frame | None, None, None]
 """Yields the newest frame, and None now and then while there is none. Ends only by raising."""
-Rest: TypeAlias = Callable[[], None]
+Sleep: TypeAlias = Callable[[], None]
 """Sleeps until the next frame is wanted. A connection that can skip frames unread calls it."""
 
-MAX_REST_S = 0.5
+MAX_SLEEP_S = 0.5
 """Bounds what piles up in a socket, and how late a fault is noticed."""
 
 _BOOT = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
@@ -30,7 +30,7 @@ class Receiver:
     It keeps that pace unasked, so that a frame costs each thread one wake-up.
     """
 
-    def __init__(self, connect: Callable[[Rest], Connection]) -> None:
+    def __init__(self, connect: Callable[[Sleep], Connection]) -> None:
         self._newest: Frame | Exception | None = None
         self._interval = self._offered_at = self._taken_at = 0.0
         self._stopping = self._interrupted = False
@@ -78,8 +78,8 @@ class Receiver:
             self._hurried.notify()
         self._thread.join(patience)
 
-    def _rest(self) -> None:
-        latest = clock() + MAX_REST_S
+    def _sleep(self) -> None:
+        latest = clock() + MAX_SLEEP_S
         with self._hurried:
             while not self._stopping:
                 if (left := min(self._offered_at + self._interval, latest) - clock()) <= 0:
@@ -87,9 +87,9 @@ class Receiver:
                 self._hurried.wait(left)
         raise _Stopped
 
-    def _drain(self, connect: Callable[[Rest], Connection]) -> None:
+    def _drain(self, connect: Callable[[Sleep], Connection]) -> None:
         try:
-            with closing(connect(self._rest)) as connection:
+            with closing(connect(self._sleep)) as connection:
                 for frame in connection:
                     if self._stopping:
                         return
@@ -107,4 +107,4 @@ class Receiver:
 
 
 class _Stopped(Exception):
-    """Ends a connection from within its rest."""
+    """Ends a connection from within its sleep."""

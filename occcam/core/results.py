@@ -53,7 +53,13 @@ class Box(NamedTuple):
         return max(width, 0) * max(height, 0) / max(min(self.area, other.area), 1)
 
 
+THUMBNAIL_PX = 128
+"""The tests of motion and of darkness share this width, and so one reduced decode."""
+
+
 class Frame:
+    """One picture of a video."""
+
     def __init__(self, pixels: Pixels, time: float) -> None:
         self.pixels = pixels
         self.time = time
@@ -67,7 +73,7 @@ class Frame:
         """A part of the picture at another size, for which some frames need not make `pixels`."""
         return resized(self.pixels[box.slices()], size_wh)
 
-    def thumbnail(self, width: int) -> Array:
+    def thumbnail(self, width: int = THUMBNAIL_PX) -> Array:
         """A grey copy so many pixels wide, for noticing motion."""
         import cv2
 

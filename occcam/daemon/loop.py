@@ -21,10 +21,10 @@ from occcam.daemon.rests import Rest, Rests
 from occcam.daemon.server import Server
 
 READ_PATIENCE_S = 0.4
-"""Beyond the frame's time, after which the loop sees to its other duties."""
+"""The loop waits this long past a frame's due time, and then sees to its other duties."""
 REST_TICK_S = 1.0
 WAKING_S = 10.0
-"""That a camera may take to come back after the machine's sleep, before it counts as lost."""
+"""A camera may take this long to come back after sleep, before it counts as lost."""
 
 
 class Daemon:
@@ -173,8 +173,7 @@ class Daemon:
         self._announce(self._recorder.blind(time.time(), state))
 
     def _tell_of_desktop(self) -> None:
-        if (locked := self._rests.session.state.locked) is not None:
-            self._recorder.presence.screen(locked=locked)
+        self._recorder.presence.screen(locked=bool(self._rests.session.state.locked))
         if (idle_s := self._rests.idle_s) is not None:
             self._recorder.presence.input(time.time() - idle_s)
 

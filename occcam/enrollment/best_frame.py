@@ -9,6 +9,7 @@ import cv2
 from occcam.core.errors import OcccamError
 from occcam.core.results import Box, Face, Frame, Pixels, Verdict
 from occcam.enrollment.quality import AT_EDGE, CROWD, NO_FACE, UNSETTLED, Problem, problem_of
+from occcam.gallery.portrait import PASSER_BY_SHARE, without_others
 
 SETTLING_S, MAX_EXPOSURE_DRIFT = 0.4, 0.04
 GATHERING_S = 1.5
@@ -17,7 +18,7 @@ _LARGEST_CROP_PX = 768
 
 
 @dataclass
-class _Sitting:
+class _GoodFrames:
     """The good frames of one track."""
 
     track: int | None = None
@@ -44,7 +45,7 @@ class BestFrameSelector:
         self.moved_on = False
         """True once the face that gave enough good frames has left: the next may be another's."""
         self._good_frames = 0
-        self._current = self._longest = _Sitting()
+        self._current = self._longest = _GoodFrames()
         self._exposures: deque[tuple[float, float]] = deque()
 
     @property
@@ -61,7 +62,8 @@ class BestFrameSelector:
         if isinstance(subject, Problem):
             problem: Problem | None = subject
         elif not (problem := problem_of(subject) or (None if settled else UNSETTLED)):
-            self._keep(_alone(frame, subject, faces), subject, min(elapsed, 0.5))
+            alone = without_others(frame.pixels, subject.box, [face.box for face in faces])
+            self._keep(Frame(alone, frame.time), subject, min(elapsed, 0.5))
         if problem:
             self.problems[problem] += 1
         return problem
@@ -80,7 +82,7 @@ class BestFrameSelector:
             if self.progress == 1:
                 self.moved_on = True
                 return
-            self._current = _Sitting(face.track)
+            self._current = _GoodFrames(face.track)
         self._good_frames += 1
         self._current.add(frame, face, elapsed)
         self._longest = max(self._current, self._longest, key=lambda each: each.seconds)
@@ -110,20 +112,9 @@ def _subject(faces: Sequence[Face], pixels: Pixels) -> Face | Problem:
         return face.box.width / (4 if aside and cut_off(face.box) else 1)
 
     first, *others = sorted(faces, key=prominence, reverse=True)
-    if others and prominence(others[0]) > 0.6 * prominence(first):
+    if others and prominence(others[0]) > PASSER_BY_SHARE * prominence(first):
         return CROWD
     return AT_EDGE if cut_off(first.box) else first
-
-
-def _alone(frame: Frame, subject: Face, faces: Sequence[Face]) -> Frame:
-    """With the other faces greyed out, so that none can be taken for the subject or be kept."""
-    if len(faces) == 1:
-        return frame
-    pixels = frame.pixels.copy()
-    for face in faces:
-        pixels[face.box.slices()] = 128
-    pixels[subject.box.slices()] = frame.pixels[subject.box.slices()]
-    return Frame(pixels, frame.time)
 
 
 def _around(box: Box, pixels: Pixels) -> Pixels:

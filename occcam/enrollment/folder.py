@@ -20,7 +20,7 @@ PICTURE_SUFFIXES = {
     *(".tif", ".tiff", ".bmp", ".gif", ".pgm", ".ppm", ".pnm", ".jp2"),
 }
 MOST_PICTURES = 30
-"""Of a subfolder. From more, so many are taken at even steps."""
+"""From a subfolder with more pictures, this many are taken at even steps."""
 
 
 class Outcome(NamedTuple):
@@ -68,7 +68,10 @@ def plan_folder(folder: Path, storage: Storage, *, replace: bool) -> Plan:
         try:
             named[path] = storage.check_name(name, replace=replace)
         except NameTaken as taken:
-            plan.unchanged.append(taken.name)
+            if taken.retired:
+                plan.skipped[path] = "of somebody who was removed; --replace takes them back"
+            else:
+                plan.unchanged.append(taken.name)
         except OcccamError as error:
             plan.refused.append(Outcome(path, name, error))
     return plan

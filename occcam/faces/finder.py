@@ -31,10 +31,10 @@ _CLEAR_DETECTION = 0.7  # a score that things seldom reach
 _UPRIGHT_DETECTION = 0.9  # a score that faces the wrong way up do not reach
 _TURNED_HANDICAP = 8.0  # in presence; upside down, a bald head and a mask make a fair face
 
-# Each second look: by the near detector or not, its width in faces, and its weight. The weights
+# Each second opinion: by the near detector or not, its width in faces, and its weight. The weights
 # and their threshold are a logistic regression's, rounded, of staged faces from the training sets
 # against lettering, icons, patterns and photographs of things.
-_LOOKS = ((True, 2.6, 1.0), (True, 1.7, 0.25), (False, 3.5, 0.5))
+_SECOND_OPINIONS = ((True, 2.6, 1.0), (True, 1.7, 0.25), (False, 3.5, 0.5))
 _AGREED = 0.7
 
 _WHOLE_PX = 1000  # a picture longer than this is also searched in tiles
@@ -107,17 +107,17 @@ class Finder:
         return self.refit(portrait, self.fit(portrait, region))
 
     def is_face(self, pixels: Pixels, face: Landmarks) -> bool:
-        """Where the mesh is in doubt, the detectors take a second look and must agree with it."""
+        """Where the mesh is in doubt, the detectors give a second opinion and must agree."""
         return face.presence >= SURE or self._is_agreed(pixels, face)
 
     def _is_agreed(self, pixels: Pixels, face: Landmarks) -> bool:
         if face.presence <= GONE:
             return False
-        total, unspent = 0.0, sum(weight for *_, weight in _LOOKS)
-        for near, margin, weight in _LOOKS:
+        total, unspent = 0.0, sum(weight for *_, weight in _SECOND_OPINIONS)
+        for near, margin, weight in _SECOND_OPINIONS:
             total += weight * _agreement(self._near if near else self._far, margin, pixels, face)
             unspent -= weight
-            if not total <= _AGREED < total + unspent:  # the other looks cannot change the answer
+            if not total <= _AGREED < total + unspent:  # the others cannot change the answer
                 break
         return total > _AGREED
 

@@ -19,6 +19,8 @@ TEMPLES = [127, 356]
 
 @dataclass(frozen=True)
 class Landmarks:
+    """MediaPipe's mesh on one face."""
+
     points: Array
     """468 x 3: x, y and depth, in the picture's pixels."""
     presence: float

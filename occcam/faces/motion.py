@@ -4,13 +4,13 @@ import cv2
 
 from occcam.core.results import Array, Box, Frame
 
-_WIDTH = 128  # as for the test of darkness, so that both share one reduced decode
-
 
 class Thumbnail:
+    """A frame in small and in grey, to compare with another."""
+
     def __init__(self, frame: Frame) -> None:
-        self.grey = frame.thumbnail(_WIDTH)
-        self.scale = _WIDTH / frame.size_wh[0]
+        self.grey = frame.thumbnail()
+        self.scale = self.grey.shape[1] / frame.size_wh[0]
         self.brightness = cv2.mean(self.grey)[0] + 1
 
     def changed_since(self, earlier: "Thumbnail", levels: int = 14) -> Array:

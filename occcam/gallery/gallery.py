@@ -159,7 +159,12 @@ class Gallery:
     def _make_templates(self, people: list[Person]) -> None:
         made = {}
         for person in people:
-            jpeg = self._storage.picture(person.id)
+            try:
+                jpeg = self._storage.picture(person.id)
+            except OcccamError:
+                if self._storage.gallery_version() == self._version:
+                    raise
+                continue  # they have just been removed, as the next refresh will find
             self._missing.remove(person)
             try:
                 portrait = decoded(jpeg)

@@ -6,16 +6,17 @@ import cv2
 import numpy as np
 
 from occcam.core.errors import OcccamError
-from occcam.core.results import Pixels
+from occcam.core.results import Box, Pixels
 from occcam.faces.landmarks import Landmarks
 from occcam.faces.resampling import cut
 
 MARGIN = 2.0
 """A portrait is so many faces wide, upright, and centred on the face. Stored ones rely on it."""
+PASSER_BY_SHARE = 0.6
+"""A face narrower than this share of the largest is in the background."""
 
 _SIDES_PX = 256, 512
 _LEAST_WIDTH_PX = 24
-_PASSER_BY = 0.6  # a face narrower than this share of the largest is in the background
 
 
 def portrait_of(pixels: Pixels, faces: Sequence[Landmarks]) -> tuple[Pixels, Landmarks]:
@@ -24,19 +25,25 @@ def portrait_of(pixels: Pixels, faces: Sequence[Landmarks]) -> tuple[Pixels, Lan
         raise OcccamError("no face was found; use a sharp, well-lit picture of one person")
     face, *others = faces
     box = face.box
-    if crowd := sum(other.box.width > _PASSER_BY * box.width for other in others):
+    if crowd := sum(other.box.width > PASSER_BY_SHARE * box.width for other in others):
         raise OcccamError(f"{crowd + 1} faces were found; crop the picture to one person")
     if box.width < _LEAST_WIDTH_PX:
         raise OcccamError(f"the face is under {_LEAST_WIDTH_PX} pixels wide; use a larger picture")
-    if others:  # passers-by are not kept
-        blanked = pixels.copy()
-        for other in others:
-            blanked[other.box.slices()] = 128
-        blanked[box.slices()] = pixels[box.slices()]
-        pixels = blanked
+    pixels = without_others(pixels, box, [each.box for each in faces])
     side = int(np.clip(round(MARGIN * max(box.width, box.height)), *_SIDES_PX))
     region = face.region(side, MARGIN)
     return cut(pixels, region, (side, side)), face.moved(cv2.invertAffineTransform(region))
+
+
+def without_others(pixels: Pixels, subject: Box, everyone: Sequence[Box]) -> Pixels:
+    """The picture with the other faces greyed out, so that none is kept or taken for this one."""
+    if len(everyone) == 1:
+        return pixels
+    alone = pixels.copy()
+    for box in everyone:
+        alone[box.slices()] = 128
+    alone[subject.slices()] = pixels[subject.slices()]
+    return alone
 
 
 def encoded(portrait: Pixels) -> bytes:

@@ -52,7 +52,7 @@ class Snapshot:
         return self.scorer.embedding(self.network, frame.pixels, camera)
 
     def scores(self, face: Descriptor, embedding: Array | None) -> Array:
-        """Against everyone."""
+        """The face's score against each person."""
         return self._scores(face, embedding, self.rows) if self.people else np.zeros(0)
 
     def score(self, face: Descriptor, embedding: Array | None, person: Person) -> float:

@@ -6,26 +6,26 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class IdentityConfig:
     first_wait_s: float = 0.09
-    """Between the first looks at a face. Later waits are half the time since it last changed."""
+    """The wait between the first looks at a face. Later waits are half its time in view."""
     routine_s: float = 5.0
     """The longest wait between looks."""
     urgent_s: float = 0.4
-    """And the longest while they are about to settle something."""
+    """The longest wait between looks that are about to settle who it is."""
     better_view: float = 0.2
-    """A view that is so much better than the last look's, from 0 to 1, gets a look at once."""
+    """A view that beats the last look's by this much, on a scale of 0 to 1, gets a look at once."""
     single_look_margin: float = 0.7
-    """By which one look must pass the threshold to give a name alone."""
+    """One look gives a name by itself only if its score passes the threshold by this much."""
     tries: tuple[float, float] = (5, 16)
-    """A stranger in a video has, in effect, so many tries at a name, at first and at most."""
+    """A stranger in a video has, in effect, this many tries at a name, at first and at most."""
     fresh_try_s: float = 4.0
-    """They get one more after so long."""
+    """A stranger who stays gains another try in this time."""
     support_score: float = 1.0
-    """Keeping a name takes so much less for an unbroken track, and again if 2DPCA agrees."""
+    """An unbroken track lowers the score that keeps a name by this much, and so does 2DPCA."""
     contradiction_s: float = 1.2
-    """For which every look must say "somebody else" to end a name."""
+    """A track passes to somebody else once every look has said so for this long."""
     stranger_s: float = 0.5
-    """And to make a stranger of a face that has had none."""
+    """An unnamed face is a stranger's once every look has said so for this long."""
     frontal_deg: float = 28
-    """As far as a view is graded clear."""
+    """A face that is turned by less than this is frontal."""
     hurry_s: float = 2.0
-    """For which a face that is new or in doubt is worth a higher frame rate."""
+    """A face that is new or in doubt gets a higher frame rate for this long."""

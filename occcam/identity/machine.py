@@ -21,6 +21,7 @@ class State(Enum):
     STRANGER = auto()
 
 
+TOO_BRIEF = "not seen for long enough"
 _VERDICTS = {State.NAMED: Verdict.NAMED, State.STRANGER: Verdict.STRANGER}
 
 
@@ -44,17 +45,17 @@ class Identity:
         self.score, self.threshold = 0.0, 0.0
         self._reason: str | None = None
         self._embeddings: dict[tuple[str, ...], Array | None] = {}
-        """The verifier's from the last look, by what was then covered."""
+        """The last look's embedding, which holds while the same parts are covered."""
         self._begin()
 
     @property
     def verdict(self) -> Verdict:
-        """On the face. The person's is NAMED for as long as `person` is set."""
+        """The verdict on the face. The person stays named for as long as `person` is set."""
         return _VERDICTS.get(self.state, Verdict.UNCLEAR)
 
     @property
     def reason(self) -> str | None:
-        return None if self.state is State.NAMED else self._reason or "not seen for long enough"
+        return None if self.state is State.NAMED else self._reason or TOO_BRIEF
 
     @property
     def is_suspect(self) -> bool:
@@ -153,13 +154,13 @@ class Identity:
         if look.verdict is Verdict.NAMED:
             return bool(self.score == scores.max())
         signs = min(support + (not self._is_broken), 2)
-        if not self._gallery.is_verified:  # the score and the support are then much one thing
+        if not self._gallery.is_verified:  # both come from 2DPCA, so the score adds nothing
             return signs == 2
         needed = self.threshold - self._config.support_score * signs
         return look.verdict is Verdict.UNCLEAR and self.score >= max(needed, scores.max() - 1)
 
     def _contradicts(self, face: FaceTracker, look: Decision) -> bool:
-        """Whether a look that gave no name, and kept none, means "somebody else"."""
+        """Whether this look, which neither gave a name nor kept one, shows somebody else."""
         frontal = face.descriptor.quality.turn_deg < self._config.frontal_deg
         stranger = look.verdict is Verdict.STRANGER and (frontal or self._gallery.is_verified)
         if not self.person:

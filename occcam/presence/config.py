@@ -7,9 +7,9 @@ from dataclasses import dataclass
 class PresenceConfig:
     # Time
     longest_step_s: float = 5.0
-    """Of a longer wait for a frame, the rest was not watched."""
+    """A wait for a frame counts as watched time up to this length."""
     sleep_s: float = 30.0
-    """So long without a frame or a reason, the machine was asleep."""
+    """A longer time with neither a frame nor a reason means that the machine was asleep."""
     warm_up_s: float = 3.0
     """The time needed to find and name everybody when the picture comes back."""
 
@@ -28,8 +28,9 @@ class PresenceConfig:
     same_place_heads: float = 1.5
     """A stranger who reappears within this many head widths continues the visit."""
     onlooker_break_s: float = 3.0
-    """But not after an onlooker has been gone for this long, since the next may be another."""
+    """An onlooker's visit is not continued after a longer break, as the next may be another."""
     gaze_s: float = 2.0
+    """Facing the camera for this long makes an onlooker."""
     facing_yaw_deg: float = 35.0
     facing_pitch_deg: tuple[float, float] = (-35.0, 30.0)
     """Uneven, because a laptop's camera looks up at people."""
@@ -39,13 +40,13 @@ class PresenceConfig:
     """How long a mask or sunglasses must stay on, or off, to be told. A sip is shorter."""
     young_visit_share: float = 0.25
     shortest_wait_s: float = 1.0
-    """Early in a visit that wait is cut to that share of its length, but not below this."""
+    """Early in a visit, `worn_s` is cut to `young_visit_share` of its age, but not below this."""
     worn_strip_share: float = 0.2
     """What is worn hides this share of the strips on both sides of the nose."""
     skin_shift_share: float = 0.3
     skin_contrast: float = 1.5
-    """A hand's chromaticity differs from the face's by less than that share of the face's distance
-    from grey, and its brightness by less than this factor."""
+    """A hand's chromaticity differs from the face's by less than `skin_shift_share` of the face's
+    distance from grey, and its brightness by less than this factor."""
     held_s: float = 120.0
     """How long any other change must last, since it is mostly a hand."""
     new_mask_share: float = 0.2
@@ -53,23 +54,25 @@ class PresenceConfig:
 
     # The lock
     warning_s: float = 5.0
+    """`away-soon` comes this long before `away`."""
     intruder_s: float = 1.5
-    """From somebody else being known to have the seat until the lock."""
+    """The screen locks this long after somebody else is known to have the seat."""
     vacated_s: float = 0.5
-    """Once the desk has been empty for so long, a body beside a new face is not the owner's."""
+    """Once the desk has been empty this long, a body beside a new face is not the owner's."""
     newcomer_s: float = 2.2
-    """The countdown is cut short for a newcomer who has faced the camera unnamed for so long."""
+    """The countdown is cut short for a newcomer who has faced the camera unnamed for this long."""
     naming_s: float = 1.0
-    """The lock waits so much longer for an unclear face, which may be the owner's."""
+    """The lock waits this much longer for an unclear face, which may be the owner's."""
     at_desk_width_share: float = 0.55
     """A head is at the desk if it has this share of the width that the user's usually has."""
     within_reach_frame_share: float = 0.2
-    """Or this share of the frame's short side, which at a webcam is about a metre away."""
+    """A head is also at the desk at this share of the frame's short side, about a metre away."""
     seat_memory_s: float = 30.0
     """The time constant of the user's usual box."""
     shutter_s: float = 0.5
     """A closing shutter hides the user for this long before the picture is dark."""
     recent_input_s: float = 3.0
+    """Somebody is still typing this long after their last input."""
 
 
 CONFIG = PresenceConfig()

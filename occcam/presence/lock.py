@@ -18,8 +18,6 @@ from occcam.presence.covering import faces_camera
 from occcam.presence.seat import Seat
 from occcam.presence.trust import Trust
 
-DARK, LOST = "camera-dark", "camera-lost"
-
 
 class Reason(StrEnum):
     """Why the screen is locked."""
@@ -185,8 +183,8 @@ class Lock:
         if state == IN_USE:
             return _Sight.BLIND if self.doubtful else _Sight.UNKNOWN
         if self._sight is _Sight.UNKNOWN:
-            there = typing or state != DARK  # the light may have gone off behind them
-        elif state in (DARK, LOST):
+            there = typing or state != Kind.CAMERA_DARK  # the light may have gone off behind them
+        elif state in (Kind.CAMERA_DARK, Kind.CAMERA_LOST):
             there = self._just_seen
         else:  # somebody at the desk can begin a call or a pause, unseen
             there = self._just_seen or typing or clock.watched < self._finding_until

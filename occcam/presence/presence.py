@@ -10,7 +10,7 @@ from occcam.core.records import WATCHING, Alert, Person
 from occcam.core.results import Subject, Verdict
 from occcam.presence.clock import Clock
 from occcam.presence.config import CONFIG
-from occcam.presence.lock import LOST, Checkpoint, Lock, Notice
+from occcam.presence.lock import Checkpoint, Lock, Notice
 from occcam.presence.visits import Visits
 
 
@@ -40,13 +40,13 @@ class Presence:
         self._visits = Visits(self._clock, next_visit, leave_after)
         self._away_after = away_after
         self._lock = Lock(self._clock, away_after)
-        self._owner_key = names.key(owner) if owner else None
+        self._owner_key: str | None = None
         self._owner: Person | None = None
         self._owner_visit: int | None = None
         self._saved_at = -math.inf
         self.checkpoint: Checkpoint | None = None
         """Save this whenever it changes, and give it to the next `Presence` after a restart."""
-        self.know(people)
+        self.know(people, owner)
         valid = isinstance(checkpoint, dict) and checkpoint.keys() == Checkpoint.__required_keys__
         if valid and checkpoint and self._owner and checkpoint["owner"] == self._owner.id:
             self.checkpoint = checkpoint
@@ -71,8 +71,12 @@ class Presence:
         """Whether a brief look must go on, because a lock, a `left` or an onlooker may be near."""
         return self._lock.doubtful or self._visits.unsettled
 
-    def know(self, people: list[Person]) -> None:
-        """Take the gallery as it is now. A renamed visit goes on; a removed one vanishes."""
+    def know(self, people: list[Person], owner: str | None = None) -> None:
+        """Take the gallery as it is now. A renamed visit goes on; a removed one vanishes.
+
+        `owner` is the setting as it is now, which counts if the owner has left the gallery.
+        """
+        self._owner_key = names.key(owner) if owner else self._owner_key
         self._people = {person.name: person for person in people}
         by_id = {person.id: person for person in people}
         for visit in list(self._visits.open):
@@ -109,7 +113,7 @@ class Presence:
             visits = (visit.number for visit in self._visits.open if visit.person == self._owner)
             self._owner_visit = next(visits, self._owner_visit)
             if gap:
-                self._announce(self._lock.blind(LOST))
+                self._announce(self._lock.blind(Kind.CAMERA_LOST))
             self._announce(self._lock.observe(subjects, owner, size_wh))
         return self._update()
 

@@ -55,6 +55,9 @@ class BodyTracker:
     def is_moving(self) -> bool:
         return self._now < self._moved_at + self._config.motionless_s
 
+    def is_as_near(self, face: Box) -> bool:
+        return face.width > self._config.near_width_share * self.box.width
+
     def advance(self, frame: Frame, thumbnail: Thumbnail, others: Sequence[Box]) -> None:
         """Look again if anything has changed there; otherwise the last answer stands."""
         self._now = frame.time
@@ -70,7 +73,7 @@ class BodyTracker:
 
     def _taken_by(self, faces: Sequence[Box]) -> list[Box]:
         """Other people's heads, pictures' too, and the bodies of those who are about as near."""
-        near = (face for face in faces if face.width > 0.7 * self.box.width)
+        near = filter(self.is_as_near, faces)
         bodies = [face._replace(y=face.y + face.height).grown(1.2, 0, 9) for face in near]
         return [head_and_body(face)[0] for face in faces] + bodies
 

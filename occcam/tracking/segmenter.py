@@ -30,6 +30,8 @@ node {
 
 
 class Segmenter:
+    """The landscape model, which is the cheaper of MediaPipe's two."""
+
     size_wh = 256, 144
 
     def __init__(self) -> None:

@@ -139,7 +139,7 @@ class Tracker:
         body.advance(frame, self._detection.thumbnail, faces)
         # Once the place has been empty, a silhouette beside a near face is that face's.
         empty = track.missing_at >= track.seen_at
-        taken = empty and any(face.width > 0.7 * track.box.width for face in faces)
+        taken = empty and any(map(body.is_as_near, faces))
         found = body.is_found and not taken and not among(body.box, faces)
         if found:
             track.box, track.seen_at = body.box, frame.time

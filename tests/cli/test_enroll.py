@@ -210,3 +210,11 @@ def test_a_camera_that_shows_nobody_is_given_up(monkeypatch):
     with CameraServer(EILEEN[300:], rate=10) as camera, pytest.raises(OcccamError, match="no face"):
         guided_enrolment("Ada", camera.url)
     assert not gallery()
+
+
+def test_a_folder_does_not_take_a_leaver_back_unasked(tmp_path):
+    saved(tmp_path / "Ada.jpg", EILEEN)
+    occcam("enroll", "--folder", tmp_path)
+    occcam("remove", "Ada", "--keep-visits")
+    said = occcam("enroll", "--folder", tmp_path).stderr
+    assert "--replace takes them back" in said and "unchanged" not in said

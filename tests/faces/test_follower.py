@@ -40,7 +40,7 @@ def follow(start, pixels, camera, steps=3):
         now = extractor().resample(Frame(pixels, 0), camera)
         step = aligner().step(start.hog, now.hog, camera)
         camera = apply_delta(camera, step.delta)
-    return camera, step.alike
+    return camera, step.unchanged
 
 
 @settings(max_examples=40)

@@ -233,3 +233,10 @@ def test_names_go_on_when_the_verifiers_file_is_damaged(watching, caplog):
     paths.verifier_file().write_bytes(b"cut off")
     assert always(after_refresh(camera), "Eileen")
     assert caplog.text.count("without the verifier") == 1
+
+
+def test_somebody_who_is_removed_while_templates_are_made_is_left_out(store, monkeypatch):
+    on(store).enroll("Ada", sitter("Al"))
+    people = store.people()
+    monkeypatch.setattr(store, "templates", lambda _: store.remove(people[0]) or ())
+    assert on(store).names == []

@@ -12,6 +12,8 @@ BUFFER_BYTES = 2 << 20
 
 
 class Backlog:
+    """A second handle on a response's socket, to measure and skip what waits in it."""
+
     def __init__(self, response: requests.Response) -> None:
         body = response.raw
         self._socket = None if body.closed else socket.socket(fileno=socket.dup(body.fileno()))

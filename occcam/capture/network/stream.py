@@ -19,7 +19,7 @@ from occcam.capture.frames import JpegFrame
 from occcam.capture.network import address, mjpeg
 from occcam.capture.network.backlog import BUFFER_BYTES, Backlog
 from occcam.capture.network.session import Session, fingerprint_of
-from occcam.capture.receiver import Connection, Rest, clock
+from occcam.capture.receiver import Connection, Sleep, clock
 from occcam.core.errors import OcccamError
 from occcam.core.results import Frame
 from occcam.core.secrets import redacted
@@ -46,7 +46,7 @@ class Stream:
         if fingerprint and self._url.scheme == "rtsps":
             raise OcccamError("camera_fingerprint works only with https; remove it, or use https")
 
-    def connect(self, rest: Rest) -> Connection:
+    def connect(self, sleep: Sleep) -> Connection:
         if self._url.scheme.startswith("rtsp"):
             yield from self._decoded(self._url.with_login, rtsp_transport="tcp")
         try:
@@ -54,13 +54,13 @@ class Stream:
                 while True:  # goes round only for a URL that gives one picture at a time
                     asked_at = clock()
                     with closing(session.fetch(TIMEOUT_S)) as response:
-                        yield from self._body(response, rest)
+                        yield from self._body(response, sleep)
                     time.sleep(max(asked_at + SNAPSHOT_S - clock(), 0))
-                    rest()
+                    sleep()
         except _FAILURES as error:
             raise self._unreachable(error) from None
 
-    def _body(self, response: requests.Response, rest: Rest) -> Connection:
+    def _body(self, response: requests.Response, sleep: Sleep) -> Connection:
         if response.status_code in (401, 403):
             raise self._lost("refuses the login", "check the user and password")
         if response.status_code >= 300:
@@ -68,9 +68,9 @@ class Stream:
         body, kind = response.raw, response.headers.get("Content-Type", "").lower()
         first = body.read(8)
         if first.startswith(mjpeg.START):
-            yield from self._jpegs(response, first, rest)
+            yield from self._jpegs(response, first, sleep)
         elif kind.startswith("multipart") or first.lstrip().startswith(b"--"):
-            yield from self._jpegs(response, first, rest)
+            yield from self._jpegs(response, first, sleep)
             raise self._lost("ended its stream")
         elif kind.startswith("image") and first:
             raise self._lost("gives a picture that is not a JPEG", "use its MJPEG or RTSP URL")
@@ -81,7 +81,7 @@ class Stream:
         else:  # with no protocol allowed, a playlist can lead nowhere
             yield from self._decoded(_Reader(first, body), protocol_whitelist="none")
 
-    def _jpegs(self, response: requests.Response, first: bytes, rest: Rest) -> Connection:
+    def _jpegs(self, response: requests.Response, first: bytes, sleep: Sleep) -> Connection:
         """Sleeps while frames pile up in the socket, and then takes only the last of them."""
         body, splitter = response.raw, mjpeg.Splitter(first)
         with closing(Backlog(response)) as backlog:
@@ -98,7 +98,7 @@ class Stream:
                     raise self._lost(f"sends frames of over {size}", "use a smaller size")
                 yield _frame(jpeg)
                 if jpeg and not crowded and not body.closed:
-                    rest()
+                    sleep()
                     if backlog.discard(keep=2 * len(jpeg) + READ_BYTES // 8):
                         splitter.restart()
 
