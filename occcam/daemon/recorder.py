@@ -2,14 +2,17 @@
 
 import itertools
 import logging
+import math
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from time import monotonic
 
 from occcam.core import names
+from occcam.core.errors import OcccamError
 from occcam.core.events import Event, Kind, Update
 from occcam.core.results import Analysis, Frame
-from occcam.core.settings import Settings
+from occcam.core.settings import Settings, load
 from occcam.daemon.analyst import Analyst
 from occcam.daemon.checkpoint import CheckpointFile
 from occcam.presence import Presence
@@ -17,6 +20,8 @@ from occcam.store import LogWriter, Store
 
 LAST_WAIT_S = 0.5
 """How long a stop waits for a locked database. The rest of the log then becomes a backlog."""
+OWNER_CHECK_S = 2.0
+"""How often the `owner` setting is read again while nobody of that name is enrolled."""
 
 logger = logging.getLogger(__name__)
 
@@ -36,9 +41,10 @@ class Recorder:
         self.analyst, self._log, self._checkpoint = analyst, log, checkpoint
         self._frame_indices = itertools.count() if frames else None
         self._people = people = analyst.people
+        self._owner, self._owner_check_at = settings.owner, 0.0
         if not people:
             logger.warning("nobody is enrolled, so nobody is named; run `occcam enroll NAME`")
-        elif settings.owner and all(names.key(settings.owner) != names.key(p.name) for p in people):
+        elif self._owner_is_missing():
             logger.warning("the owner is not enrolled, so `away` never fires; see `occcam list`")
         self.presence = Presence(
             people,
@@ -87,6 +93,24 @@ class Recorder:
         if self._people is not self.analyst.people:
             self._people = self.analyst.people
             self.presence.know(self._people)
+            self._owner_check_at = 0.0
+        if monotonic() >= self._owner_check_at:
+            self._follow_owner()
+
+    def _follow_owner(self) -> None:
+        """A merge erases the owner's name, and changes the setting a moment before or after."""
+        if not self._owner_is_missing():
+            self._owner_check_at = math.inf
+            return
+        self._owner_check_at = monotonic() + OWNER_CHECK_S
+        with suppress(OcccamError):
+            if (owner := load().owner) not in (None, self._owner):
+                self._owner = owner
+                self.presence.know(self._people, owner)
+
+    def _owner_is_missing(self) -> bool:
+        enrolled = (names.key(person.name) for person in self._people)
+        return self._owner is not None and names.key(self._owner) not in enrolled
 
 
 @contextmanager
