@@ -21,7 +21,7 @@ from occcam.recognizer import Recognizer
 from occcam.store import open_store
 
 WAITING_S = 3.0
-GIVE_UP_TIME = 15.0
+GIVE_UP_S = 15.0
 BLANK_INTERVAL_S = 0.25
 
 Result: TypeAlias = tuple[Frame, list[Face]]
@@ -61,7 +61,7 @@ class Feed:
             if not isinstance(item, _Trouble):
                 self.trouble, (width, height), seen_at = None, item[0].size_wh, now
                 yield item
-            elif item.state != Dark.state and now > seen_at + GIVE_UP_TIME:
+            elif item.state != Dark.state and now > seen_at + GIVE_UP_S:
                 raise OcccamError(item.detail)
             elif now > blank_at and (item is not _WAITING or now > seen_at + WAITING_S):
                 self.trouble, blank_at = item.detail, now + BLANK_INTERVAL_S

@@ -37,7 +37,7 @@ def test_a_feed_of_its_own_camera_gives_up_when_that_stays_lost(camera, monkeypa
     with open_feed(camera.url) as feed:
         results = iter(feed)
         eventually(lambda: [face.name for face in next(results)[1]] == ["Grace"])
-        monkeypatch.setattr(feed_module, "GIVE_UP_TIME", 0.5)
+        monkeypatch.setattr(feed_module, "GIVE_UP_S", 0.5)
         next(results)
         camera.unplugged = True
         with pytest.raises(OcccamError, match="check the camera"):

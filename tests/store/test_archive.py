@@ -1,6 +1,7 @@
 import json
 import random
 import resource
+import shutil
 import zipfile
 
 import pytest
@@ -119,12 +120,13 @@ def test_flipped_bytes_are_refused_or_harmless(home, backup):
     chance, sound = random.Random(0), backup.read_bytes()
     with Store(home / "source.db") as source:
         expected = everything(source)
+    Store(home / "empty.db").close()  # copying it is quicker than migrating each time
     for number in range(60):
         damaged = bytearray(sound)
         at = chance.randrange(len(sound)) if number % 2 else -chance.randrange(1, 400)
         damaged[at] ^= 1 << chance.randrange(8)
         backup.write_bytes(damaged)
-        with Store(home / f"{number}.db") as store:
+        with Store(shutil.copy(home / "empty.db", home / f"{number}.db")) as store:
             try:
                 importing.restore(store, backup)
             except OcccamError:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import cv2
 import pytest
+from in_process import command
 from store_records import stored
 from support import json_lines, occcam, portrait
 
@@ -29,7 +30,7 @@ def test_the_people_and_the_log_are_all_there(format, kind, home, monkeypatch, r
         paths.data_folder().mkdir(parents=True)
         shutil.copy(fixtures / "occcam.db", paths.database())
     else:
-        occcam("import", fixtures / "archive.zip")
+        command("import", fixtures / "archive.zip")
 
     for file in fixtures.glob("*.jsonl"):
         expected = json_lines(file.read_text())
@@ -38,7 +39,9 @@ def test_the_people_and_the_log_are_all_there(format, kind, home, monkeypatch, r
         assert [{field: line[field] for field in old} for line, old in pairs] == expected
     for who in ("grace", "eileen"):
         cv2.imwrite(str(home / f"{who}.png"), portrait(who))
-    found = json_lines(occcam("identify", home / "grace.png", home / "eileen.png", "--json").stdout)
+    found = json_lines(
+        command("identify", home / "grace.png", home / "eileen.png", "--json").stdout
+    )
     assert [line["faces"][0]["name"] for line in found] == ["Grace Hopper", "Eileen Collins"]
 
 

@@ -6,6 +6,7 @@ import cv2
 import pytest
 from camera_server import CameraServer
 from daemon_process import at_desk, daemon
+from in_process import command
 from store_records import names, stored
 from support import occcam, portrait
 
@@ -21,14 +22,14 @@ def named(running, name):
 def enroll(home):
     def enroll(name):
         cv2.imwrite(str(home / "face.png"), portrait(name.lower()))
-        occcam("enroll", name, "--image", home / "face.png")
+        command("enroll", name, "--image", home / "face.png")
 
     return enroll
 
 
 def test_moving_the_database_away_and_restoring_it_loses_nothing(enroll, home):
     enroll("Grace")
-    occcam("export", home / "backup.zip")
+    command("export", home / "backup.zip")
     with CameraServer(at_desk("eileen"), rate=10) as camera, daemon(camera.url) as running:
         enroll("Eileen")
         running.until(lambda: named(running, "Eileen"))

@@ -47,8 +47,9 @@ class Location:
     def held(self) -> Iterator[Pool]:
         """Change over if that is due and nobody is using the file, then stay for the block."""
         with self._lock:
-            if not self._users and (target := self._target()):
-                self._change_to(target)
+            with suppress(OSError):  # a network disk that is away; the transaction will say so
+                if not self._users and (target := self._target()):
+                    self._change_to(target)
             self._users += 1
         try:
             yield self.pool
