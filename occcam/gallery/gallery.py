@@ -136,8 +136,8 @@ class Gallery:
         return [snapshot.people[entry].name for entry in closest]
 
     def _row(self, portrait: Pixels, face: Landmarks, *, strict: bool = False) -> Array:
-        camera, template = self.scorer.template(portrait, face, strict=strict)
-        parts = [camera.ravel(), template]
+        camera, descriptor = self.scorer.template(portrait, face, strict=strict)
+        parts = [camera.ravel(), descriptor.template]
         if self._network:
             parts.append(self.scorer.enrolled_embedding(self._network, portrait, camera))
         return np.concatenate(parts, dtype=np.float32)

@@ -25,8 +25,8 @@ class Scorer:
 
     def template(
         self, portrait: Pixels, landmarks: Landmarks, *, strict: bool = False
-    ) -> tuple[Array, Array]:
-        """A portrait's camera and template. With `strict`, an unfit one raises OcccamError."""
+    ) -> tuple[Array, Descriptor]:
+        """A portrait's camera and descriptor. With `strict`, an unfit one raises OcccamError."""
         aligned = self.extractor.align(portrait, landmarks)
         face = self.extractor.describe(aligned, landmarks, (portrait.shape[1], len(portrait)))
         if strict and face.covered:
@@ -38,7 +38,7 @@ class Scorer:
                 f"the face is too poor to enrol ({face.quality.flaw}); "
                 "use a picture of all of it, from the front and in even light"
             )
-        return aligned.camera, face.template
+        return aligned.camera, face
 
     def crop(self, pixels: Pixels, camera: Array) -> Pixels:
         """The face as the verifier takes it."""
@@ -56,6 +56,11 @@ class Scorer:
         crop = self.crop(portrait, camera)
         embeddings = verification.in_each_wear(network, crop, network(crop))
         return verification.with_density(embeddings, self._verification.cohort).ravel()
+
+    def as_probe(self, enrolled_embedding: Array) -> Array:
+        """The bare face's part of an `enrolled_embedding`, as `embedding` would give it."""
+        bare: Array = enrolled_embedding.reshape(len(Wear), -1)[Wear.BARE]
+        return bare
 
     def scores(
         self,

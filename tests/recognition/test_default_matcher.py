@@ -31,7 +31,9 @@ def described(pixels):
 
 
 def templates(*pictures):
-    return np.array([scorer().template(each, finder().find(each)[0])[1] for each in pictures])
+    return np.array(
+        [scorer().template(each, finder().find(each)[0])[1].template for each in pictures]
+    )
 
 
 def test_the_histograms_are_a_plain_loops():
