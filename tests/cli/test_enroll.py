@@ -215,6 +215,6 @@ def test_a_camera_that_shows_nobody_is_given_up(monkeypatch):
 def test_a_folder_does_not_take_a_leaver_back_unasked(tmp_path):
     saved(tmp_path / "Ada.jpg", EILEEN)
     occcam("enroll", "--folder", tmp_path)
-    occcam("remove", "Ada", "--keep-visits")
+    occcam("remove", "Ada", "--keep-visits", "--yes")
     said = occcam("enroll", "--folder", tmp_path).stderr
     assert "--replace takes them back" in said and "unchanged" not in said
