@@ -53,7 +53,7 @@ class VideoAnalyzer:
             identity, face = self._identities.get(track) if track.is_person else None, None
             if track.face:
                 if identity:
-                    track.face.feedback = identity.update(track.face)
+                    track.face.is_doubted = identity.update(track.face)
                     if identity.person or track.face.landmarks.presence >= SURE:
                         self._orientation.confirm(track.face.landmarks)
                 self.is_settled &= not identity.is_hurried if identity else track.is_scenery

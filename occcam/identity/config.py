@@ -9,10 +9,10 @@ class IdentityConfig:
     """The wait between the first looks at a face. Later waits are half its time in view."""
     routine_s: float = 5.0
     """The longest wait between looks."""
+    unclear_s: float = 1.3
+    """The longest wait between looks at a face that is neither named nor a stranger's."""
     urgent_s: float = 0.4
     """The longest wait between looks that are about to settle who it is."""
-    better_view: float = 0.2
-    """A view that beats the last look's by this much, on a scale of 0 to 1, gets a look at once."""
     single_look_margin: float = 0.7
     """One look gives a name by itself only if its score passes the threshold by this much."""
     tries: tuple[float, float] = (5, 16)

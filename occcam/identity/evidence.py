@@ -10,38 +10,28 @@ import numpy as np
 
 from occcam.core.results import Array
 from occcam.identity.config import IdentityConfig
-from occcam.recognition.descriptor import Descriptor, Quality
+from occcam.recognition.descriptor import Descriptor
 from occcam.verifier import sface
 
 
 class LookSchedule:
-    """Often while a face is new or has just changed, and ever more rarely afterwards."""
+    """Looks come often while a face is new or has just changed, and ever more rarely afterwards."""
 
     def __init__(self, config: IdentityConfig) -> None:
-        self._config = config
+        self._first_wait_s = config.first_wait_s
         self.changed_at = self._looked_at = -math.inf
-        self._view = 0.0
 
     def restart(self, now: float) -> None:
         self.changed_at, self._looked_at = now, -math.inf
 
-    def is_due(self, now: float, quality: Quality, *, settled: bool, urgent: bool) -> bool:
-        """A `settled` face gets only the routine looks."""
-        waited_s = now - self._looked_at
-        longest_s = self._config.urgent_s if urgent else self._config.routine_s
+    def takes_look(self, now: float, longest_wait_s: float, *, settled: bool) -> bool:
+        """Whether a look is due, which then counts as taken. A `settled` face waits the longest."""
+        backoff_s = max((self._looked_at - self.changed_at) / 2, self._first_wait_s)
         if settled:
-            self.changed_at = now
-            return waited_s >= longest_s
-        backoff_s = max((self._looked_at - self.changed_at) / 2, self._config.first_wait_s)
-        return self._is_better(quality) or waited_s >= min(backoff_s, longest_s)
-
-    def looked(self, now: float, quality: Quality) -> None:
-        if self._is_better(quality):
-            self.changed_at = now
-        self._looked_at, self._view = now, _view(quality)
-
-    def _is_better(self, quality: Quality) -> bool:
-        return _view(quality) > self._view + self._config.better_view
+            self.changed_at, backoff_s = now, math.inf
+        if due := now - self._looked_at >= min(backoff_s, longest_wait_s):
+            self._looked_at = now
+        return due
 
 
 class ScoreFilter:
@@ -99,8 +89,3 @@ class SessionTemplate:
 
 def _blended(mean: Array | None, newest: Array) -> Array:
     return newest if mean is None else mean + (newest - mean) / 4
-
-
-def _view(quality: Quality) -> float:
-    """How good a view is for recognition, from 0 to 1."""
-    return quality.visible_fraction * max(1 - (quality.turn_deg / 60) ** 2, 0)

@@ -9,7 +9,7 @@ from occcam.gallery.snapshot import Snapshot
 from occcam.identity.config import IdentityConfig
 from occcam.identity.evidence import LookSchedule, ScoreFilter, SessionTemplate
 from occcam.recognition.scoring import Decision
-from occcam.tracking.face import FaceTracker, Feedback
+from occcam.tracking.face import FaceTracker
 from occcam.tracking.track import Track
 
 
@@ -78,9 +78,12 @@ class Identity:
             self._begin_new_track()
         self.person = self.closest
 
-    def update(self, face: FaceTracker) -> Feedback:
-        """Take in one frame's face: match it by 2DPCA, and take a look if one is due."""
-        now, quality = face.frame.time, face.descriptor.quality
+    def update(self, face: FaceTracker) -> bool:
+        """Match one frame's face by 2DPCA, and take a look if one is due.
+
+        It returns whether the face now looks like somebody else's.
+        """
+        now = face.frame.time
         if self._track.broken_at > self._schedule.changed_at:
             self._restart_evidence()
         embedding = self._embeddings.get(face.descriptor.covered)
@@ -90,12 +93,9 @@ class Identity:
         support = max(self._session.support(face.descriptor), int(alone))
         needed = 2 if face.hopped else 1  # a hop may have been onto another face
         carried = self.state is State.NAMED and not self._is_broken and support >= needed
-        if self._schedule.is_due(now, quality, settled=carried, urgent=self._is_urgent):
-            self._schedule.looked(now, quality)
+        if self._schedule.takes_look(now, self._longest_wait_s, settled=carried):
             self._transition(face, self._look(face), support)
-        if self.state is State.NAMED:
-            return Feedback.RECOGNISED if support else Feedback.NONE
-        return Feedback.REALIGN if self._contradicted_at < math.inf else Feedback.NONE
+        return self._contradicted_at < math.inf
 
     def _transition(self, face: FaceTracker, scores: Array, support: int) -> None:
         now, config, quality = face.frame.time, self._config, face.descriptor.quality
@@ -174,7 +174,7 @@ class Identity:
         """Whether this is a view in which the person should have been recognised."""
         quality = face.descriptor.quality
         frontal = not quality.problem and quality.turn_deg < self._config.frontal_deg
-        return frontal and face.is_confirmed and self._session.shows_no_more_than(face.descriptor)
+        return frontal and self._session.shows_no_more_than(face.descriptor) and face.is_confirmed
 
     @property
     def _is_broken(self) -> bool:
@@ -182,10 +182,12 @@ class Identity:
         return self._track.broken_at > self._same_at
 
     @property
-    def _is_urgent(self) -> bool:
-        """Whether looks are about to settle something, or cost no verifier."""
+    def _longest_wait_s(self) -> float:
+        """Looks are urgent if they are about to settle something, or cost no verifier."""
         cheap = not self._gallery.is_verified and self.state is not State.NAMED
-        return cheap or min(self._contradicted_at, self._swapped_at) < math.inf
+        if cheap or min(self._contradicted_at, self._swapped_at) < math.inf:
+            return self._config.urgent_s
+        return self._config.unclear_s if self.verdict is Verdict.UNCLEAR else self._config.routine_s
 
     def _name(self, person: Person, face: FaceTracker) -> None:
         self.state, self.person, self.closest = State.NAMED, person, person

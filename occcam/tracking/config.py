@@ -35,9 +35,6 @@ class FaceConfig:
     """A keyframe is renewed at once if no more than this share of the face still looks as in it."""
     occlusion_step: float = 0.12
     """The change in the visible fraction that counts as an occluder coming or going."""
-    unconfirmed_s: float = 2.0
-    """The mesh will cling to a chair or a sleeve, so a face is lost if for this long neither the
-    detectors nor recognition have confirmed it."""
     recent_s: float = 0.3
     """The time constant of the recent appearance, against which a jump is noticed."""
 

@@ -1,7 +1,6 @@
 """One face from frame to frame: aligned, described, and checked for jumps."""
 
 import math
-from enum import Enum, auto
 
 from occcam.core.results import Frame
 from occcam.faces.finder import GONE, Finder
@@ -12,16 +11,6 @@ from occcam.recognition.extraction import AlignedFace, FeatureExtractor
 from occcam.recognition.occlusion import SteadyMask
 from occcam.tracking.config import FaceConfig
 from occcam.tracking.keyframes import Followed, Keyframe, KeyframeTracker
-
-
-class Feedback(Enum):
-    """All that identity tells tracking about a face."""
-
-    NONE = auto()
-    RECOGNISED = auto()
-    """So it is a face, and well aligned."""
-    REALIGN = auto()
-    """It is unlike itself, perhaps only because its alignment has drifted."""
 
 
 class FaceTracker:
@@ -42,14 +31,17 @@ class FaceTracker:
     ) -> None:
         self._finder, self._extractor, self._config = finder, extractor, config
         self._keyframes = KeyframeTracker(extractor, aligner, config)
-        self.mask, self.feedback = SteadyMask(), Feedback.NONE
+        self.mask = SteadyMask()
+        self.is_doubted = False
+        """All that identity tells tracking: it looks like another, so align it afresh soon."""
         self.frame = frame
         """The last one in which the face was found."""
         self.jumped = False
         """Whether it looks unlike the frames just before, as if it were another face."""
         self.hopped = False
         """Whether only the mesh found it in this frame, or its size leapt as no head's does."""
-        self._meshed_at = self._confirmed_at = frame.time
+        self._meshed_at = frame.time
+        self._is_confirmed: bool | None = True
         self._take_keyframe(frame, landmarks)
         self._recent = self.descriptor.template
         self.mask.update(self.descriptor.occlusion_prob, 0)
@@ -57,25 +49,24 @@ class FaceTracker:
     @property
     def is_confirmed(self) -> bool:
         """Whether this is surely a face, and not the mesh clinging to hair or a sleeve."""
-        return self._confirmed_at >= self._meshed_at
+        if self._is_confirmed is None:  # asked once a mesh at most, as it may need the detectors
+            self._is_confirmed = self._finder.is_face(self.frame.pixels, self.landmarks)
+        return self._is_confirmed
 
     def advance(self, frame: Frame) -> bool:
         """Move to where the face is in this frame, and tell whether it is still there."""
-        if self.feedback is Feedback.RECOGNISED:
-            self._confirmed_at = self.frame.time
         seconds, last = frame.time - self.frame.time, self.landmarks
         if followed := self._keyframes.follow(frame):
             self._describe(frame, followed.landmarks, followed.aligned)
         self.jumped = not followed or self._is_unlike_recent()
         if not followed or self.jumped or self._mesh_is_due(frame.time, followed):
-            landmarks = self._fit_mesh(frame)
-            if landmarks and (not followed or self.jumped or not self._is_newly_occluded(followed)):
+            if not (landmarks := self._fit_mesh(frame)):
+                self.landmarks = last
+                return False
+            if not followed or self.jumped or not self._is_newly_occluded(followed):
                 self._take_keyframe(frame, landmarks)
                 self.jumped = self.jumped and self._is_unlike_recent()
                 seconds = math.inf if self._is_unlike_recent() else seconds
-            if not (landmarks and self._is_still_a_face(frame, landmarks)):
-                self.landmarks = last
-                return False
         self.hopped = not followed or abs(self.landmarks.box.width / last.box.width - 1) > 0.1
         share = 1 - math.exp(-seconds / self._config.recent_s)
         self._recent = self._recent + share * (self.descriptor.template - self._recent)
@@ -110,7 +101,7 @@ class FaceTracker:
         uncovered = self._newly_hidden(followed) < -config.occlusion_step
         if uncovered or unchanged < config.least_unchanged:
             return True
-        if self.feedback is Feedback.REALIGN:
+        if self.is_doubted:
             return now > self._meshed_at + config.realign_s
         return now > self._meshed_at + config.mesh_interval_s * unchanged**2
 
@@ -123,11 +114,5 @@ class FaceTracker:
         face = self._finder.refit(frame.pixels, self.landmarks)
         if face.box.overlap(self.landmarks.box) < 0.8:  # it moved far, so that fit was rough
             face = self._finder.refit(frame.pixels, face)
-        self._meshed_at = frame.time
+        self._meshed_at, self._is_confirmed = frame.time, None
         return face if face.presence > GONE else None
-
-    def _is_still_a_face(self, frame: Frame, face: Landmarks) -> bool:
-        recognised = self.feedback is Feedback.RECOGNISED and not self.jumped
-        if recognised or self._finder.is_face(frame.pixels, face):
-            self._confirmed_at = frame.time
-        return frame.time <= self._confirmed_at + self._config.unconfirmed_s
