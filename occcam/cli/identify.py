@@ -34,7 +34,7 @@ def identify(
 
         copies = MarkedCopies(annotate)
     with Recognizer.open() as recognizer:
-        pictures = survey(map(Path, files), recognizer.finder)
+        pictures = survey(map(Path, files), recognizer.finder, lambda *both: both)
         for file, surveyed in zip(output.progress(files, "Identifying"), pictures, strict=True):
             try:
                 picture, found = surveyed.result()

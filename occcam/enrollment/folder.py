@@ -1,16 +1,19 @@
 """Enrolling from files: one picture, or a folder with a picture or a subfolder for each person."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from occcam.capture.pictures import Picture
 from occcam.core import names
 from occcam.core.errors import NameTaken, OcccamError
 from occcam.enrollment.ranking import Portrait, best_portrait, strangers_to
-from occcam.enrollment.survey import Surveyed, survey
+from occcam.enrollment.survey import survey
+from occcam.faces.landmarks import Landmarks
+from occcam.gallery.gallery import Candidate
 from occcam.gallery.portrait import portrait_of
 from occcam.gallery.storage import Storage
 from occcam.recognizer import Recognizer
@@ -82,34 +85,36 @@ def enroll_all(
 ) -> Iterator[Outcome]:
     """Carry the plan out, with an outcome for each of its people. A refusal stops nobody else."""
     enrolled: dict[str, Path] = {}
-    enroll = partial(recognizer.gallery.enroll, replace=replace, twin=twin)
+    gallery = recognizer.gallery
 
-    def from_picture(path: Path, name: str, surveyed: Surveyed) -> Path:
-        picture, faces = surveyed.result()
-        enroll(name, picture.pixels, faces)
-        return path
+    def candidate_in(picture: Picture, faces: list[Landmarks]) -> Candidate:
+        return gallery.candidate(*_portrait_in(picture, faces), strict=True)
 
-    def from_subfolder(path: Path, name: str) -> Path:
-        chosen, (pixels, face) = _best_in(path, recognizer)
-        enroll(name, pixels, [face])
-        return chosen
-
-    def attempt(how: Callable[..., Path], path: Path, name: str, *more: object) -> Outcome:
+    def attempt(path: Path, name: str, surveyed: Future[Candidate] | None) -> Outcome:
         try:
             if first := enrolled.get(names.key(name)):
                 raise OcccamError(f"{first.name} has the same name; keep one of the two")
-            chosen = how(path, name, *more)
+            if surveyed:
+                chosen, candidate = path, surveyed.result()
+            else:
+                chosen, portrait = _best_in(path, recognizer)
+                candidate = gallery.candidate(*portrait, strict=True)
+            gallery.admit(name, candidate, replace=replace, twin=twin)
         except OcccamError as error:
             return Outcome(path, name, error)
         enrolled[names.key(name)] = path
         return Outcome(chosen, name)
 
     yield from plan.refused
-    surveys = survey(plan.pictures, recognizer.finder)
+    surveys = survey(plan.pictures, recognizer.finder, candidate_in)
     for (path, name), surveyed in zip(plan.pictures.items(), surveys, strict=True):
-        yield attempt(from_picture, path, name, surveyed)
+        yield attempt(path, name, surveyed)
     for path, name in plan.subfolders.items():
-        yield attempt(from_subfolder, path, name)
+        yield attempt(path, name, None)
+
+
+def _portrait_in(picture: Picture, faces: list[Landmarks]) -> Portrait:
+    return portrait_of(picture.pixels, faces)
 
 
 def _best_in(subfolder: Path, recognizer: Recognizer) -> tuple[Path, Portrait]:
@@ -117,10 +122,10 @@ def _best_in(subfolder: Path, recognizer: Recognizer) -> tuple[Path, Portrait]:
     count = min(len(pictures), MOST_PICTURES)
     pictures = [pictures[step * len(pictures) // count] for step in range(count)]
     portraits, refusal = {}, OcccamError("it holds no pictures")
-    for path, surveyed in zip(pictures, survey(pictures, recognizer.finder), strict=True):
+    surveys = survey(pictures, recognizer.finder, _portrait_in)
+    for path, surveyed in zip(pictures, surveys, strict=True):
         try:
-            picture, faces = surveyed.result()
-            portraits[path] = portrait_of(picture.pixels, faces)
+            portraits[path] = surveyed.result()
         except OcccamError as error:
             refusal = error
     if not portraits:

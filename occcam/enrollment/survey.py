@@ -1,17 +1,18 @@
 """Finding the faces in many pictures, a few pictures ahead of whoever uses them."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import cycle
 from pathlib import Path
+from typing import TypeVar
 
 from occcam.capture.pictures import Picture, open_picture
 from occcam.core.errors import OcccamError
 from occcam.faces.finder import Finder
 from occcam.faces.landmarks import Landmarks
 
-Surveyed = Future[tuple[Picture, list[Landmarks]]]
+Result = TypeVar("Result")
 
 AHEAD = 3
 """The most pictures that are read before their turn."""
@@ -20,23 +21,25 @@ AHEAD = 3
 _second_finder = Finder()
 
 
-def survey(paths: Iterable[Path], finder: Finder) -> Iterator[Surveyed]:
-    """Each picture with its faces, or why it cannot be read, in order.
+def survey(
+    paths: Iterable[Path], finder: Finder, then: Callable[[Picture, list[Landmarks]], Result]
+) -> Iterator[Future[Result]]:
+    """What `then` makes of each picture and its faces, or why it cannot be read, in order.
 
-    Finding is most of the work, so two threads share it.
+    The networks are most of the work, so two threads share the finding and `then`.
     """
     finders = [finder, _second_finder]
 
-    def start(path: Path, finder: Finder) -> Surveyed:
+    def start(path: Path, finder: Finder) -> Future[Result]:
         try:
             picture = open_picture(path)  # in this thread, as it may hide standard error
         except OcccamError as error:
-            unreadable: Surveyed = Future()
+            unreadable: Future[Result] = Future()
             unreadable.set_exception(error)
             return unreadable
-        return workers.submit(lambda: (picture, finder.find(picture.pixels)))
+        return workers.submit(lambda: then(picture, finder.find(picture.pixels)))
 
-    started: deque[Surveyed] = deque()
+    started: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(len(finders), "finder") as workers:
         for each in map(start, paths, cycle(finders)):
             started.append(each)

@@ -4,23 +4,36 @@ import logging
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
 from occcam.core import names
 from occcam.core.errors import FaceTaken, OcccamError
 from occcam.core.records import Person
-from occcam.core.results import Array, Frame, Pixels
+from occcam.core.results import Array, Pixels
 from occcam.core.times import iso
 from occcam.faces.finder import Finder
 from occcam.faces.landmarks import Landmarks
 from occcam.gallery.portrait import MARGIN, decoded, encoded, portrait_of
 from occcam.gallery.snapshot import Snapshot
 from occcam.gallery.storage import Storage
+from occcam.recognition.descriptor import Descriptor
 from occcam.recognition.model import Model, built_in
 from occcam.recognition.scoring import Network, Scorer
 
 logger = logging.getLogger(__name__)
+
+
+class Candidate(NamedTuple):
+    """A portrait that is ready to be enrolled."""
+
+    portrait: Pixels
+    row: Array
+    """As in `Snapshot.rows`."""
+    descriptor: Descriptor
+    embedding: Array | None
+    """As a probe's, to see whether the face is enrolled already."""
 
 
 class Gallery:
@@ -84,24 +97,36 @@ class Gallery:
         """
         with self._lock:
             name = self._storage.check_name(name, replace=replace)
-            portrait, face = portrait_of(pixels, faces)
-            row = self._row(portrait, face, strict=strict)
-            for other in [] if twin else self._doubles(portrait, face):
+            candidate = self.candidate(*portrait_of(pixels, faces), strict=strict)
+            return self.admit(name, candidate, replace=replace, twin=twin)
+
+    def candidate(self, portrait: Pixels, face: Landmarks, *, strict: bool = False) -> Candidate:
+        """The slow part of enrolling, which any thread may do between two refreshes."""
+        camera, descriptor = self.scorer.template(portrait, face, strict=strict)
+        parts, embedding = [camera.ravel(), descriptor.template], None
+        if self._network:
+            parts.append(self.scorer.enrolled_embedding(self._network, portrait, camera))
+            embedding = self.scorer.as_probe(parts[-1])
+        return Candidate(portrait, np.concatenate(parts, dtype=np.float32), descriptor, embedding)
+
+    def admit(self, name: str, candidate: Candidate, *, replace: bool, twin: bool) -> str:
+        """Store a candidate under a name as `Storage.check_name` gave it."""
+        with self._lock:
+            for other in [] if twin else self._doubles(candidate):
                 if other != name:
                     raise FaceTaken(other)
-            cached = {self._cache_key: row.tobytes()}
-            self._storage.add_person(name, encoded(portrait), cached, replace=replace)
+            cached = {self._cache_key: candidate.row.tobytes()}
+            self._storage.add_person(name, encoded(candidate.portrait), cached, replace=replace)
             person = self._storage.person(name)
             if replace:
                 self._keep([each for each in self._people if each.id != person.id])
-            self._append(person, row)
+            self._append(person, candidate.row)
             self._publish()
             return name
 
     def doubles(self, jpeg: bytes) -> list[str]:
         """The enrolled people whom a stored portrait would be taken for, the closest first."""
-        portrait = decoded(jpeg)
-        return self._doubles(portrait, self._finder.in_middle(portrait, MARGIN))
+        return self._doubles(self._from_stored(decoded(jpeg)))
 
     def portrait(self, name: str) -> Pixels | None:
         """The stored picture; none if the person has just gone."""
@@ -124,23 +149,15 @@ class Gallery:
         """It names all that a row depends on, its layout too."""
         return f"{self._model_hash}:camera,template{',sface' if self._network else ''}:float32"
 
-    def _doubles(self, portrait: Pixels, face: Landmarks) -> list[str]:
-        snapshot, extractor = self.snapshot, self.scorer.extractor
-        if not snapshot.people:
-            return []
-        frame, aligned = Frame(portrait, 0), extractor.align(portrait, face)
-        descriptor = extractor.describe(aligned, face, frame.size_wh)
-        scores = snapshot.scores(descriptor, snapshot.embedding(frame, aligned.camera))
-        threshold = snapshot.decide(scores, descriptor.quality).threshold
+    def _doubles(self, candidate: Candidate) -> list[str]:
+        snapshot = self.snapshot
+        scores = snapshot.scores(candidate.descriptor, candidate.embedding)
+        threshold = snapshot.decide(scores, candidate.descriptor.quality).threshold
         closest = np.argsort(-scores)[: np.count_nonzero(scores >= threshold)]
         return [snapshot.people[entry].name for entry in closest]
 
-    def _row(self, portrait: Pixels, face: Landmarks, *, strict: bool = False) -> Array:
-        camera, descriptor = self.scorer.template(portrait, face, strict=strict)
-        parts = [camera.ravel(), descriptor.template]
-        if self._network:
-            parts.append(self.scorer.enrolled_embedding(self._network, portrait, camera))
-        return np.concatenate(parts, dtype=np.float32)
+    def _from_stored(self, portrait: Pixels) -> Candidate:
+        return self.candidate(portrait, self._finder.in_middle(portrait, MARGIN))
 
     def _load(self, network: Network | None, people: list[Person]) -> None:
         """Keep the rows that still hold, and add those that the storage has cached."""
@@ -176,7 +193,7 @@ class Gallery:
                     iso(person.enrolled),
                 )
                 continue
-            row = self._row(portrait, self._finder.in_middle(portrait, MARGIN))
+            row = self._from_stored(portrait).row
             self._append(person, row, len(self._people) + len(self._missing) + 1)
             made[person.id] = row.tobytes()
         self._storage.cache_templates(self._cache_key, made)
