@@ -1,6 +1,5 @@
 """The gallery: list, rename, merge and remove."""
 
-from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -8,7 +7,6 @@ import typer
 from occcam.cli import output
 from occcam.cli.options import Json, Yes, flag
 from occcam.core import names, paths
-from occcam.core.errors import OcccamError
 
 app = typer.Typer()
 
@@ -97,6 +95,7 @@ def remove(
 
     Example: occcam remove Ada
     """
+    from occcam.core import settings
     from occcam.report.text import counted
     from occcam.store import log, open_store
 
@@ -114,22 +113,12 @@ def remove(
     output.result(done)
     if store.shared and paths.database().exists():
         output.say(f"This machine's old {paths.database()} is untouched; see `occcam join`.")
-    if _is_owner(person.name):
+    if settings.is_owner(person.name):
         output.say(f"{person.name} was the `owner`: `away` cannot fire until an owner is enrolled.")
 
 
 def _follow_owner(old: str, new: str) -> None:
-    """The `owner` setting must have the new name, or the screen would no longer lock."""
     from occcam.core import settings
 
-    if names.key(old) != names.key(new) and _is_owner(old):
-        settings.change(owner=new)
+    if settings.follow_rename(old, new):
         output.say(f"The `owner` in {paths.config_file()} is now {new}.")
-
-
-def _is_owner(name: str) -> bool:
-    from occcam.core import settings
-
-    with suppress(OcccamError):  # bad settings are for `config` and `run` to report
-        return names.key(settings.load().owner or "") == names.key(name)
-    return False

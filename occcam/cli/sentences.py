@@ -66,6 +66,11 @@ def of_face(face: Face) -> str:
 
 def of_error(error: OcccamError) -> str:
     """With the command's flags, where the error names the Python API's arguments."""
+    if isinstance(error, NameTaken) and error.retired:
+        return (
+            f"{error.name}'s face was removed and their visits were kept; "
+            "add --replace to take them back, or choose another name"
+        )
     if isinstance(error, NameTaken):
         return f"{error.name} is already enrolled; choose another name, or add --replace"
     if isinstance(error, FaceTaken):

@@ -53,12 +53,12 @@ def doctor() -> None:
 
     Example: occcam doctor
     """
-    from occcam.upkeep.doctor import Verdict, examine
+    from occcam.upkeep.doctor import Level, examine
 
     failed = []
     for finding in examine():
-        output.result(f"{finding.verdict:<5} {finding.subject:<12} {finding.detail}")
-        if finding.verdict is Verdict.FAIL:
+        output.result(f"{finding.level:<5} {finding.subject:<12} {finding.detail}")
+        if finding.level is Level.FAIL:
             failed.append(finding.subject)
     if failed:
         raise OcccamError(f"{', '.join(failed)} failed; each line marked FAIL has the fix")

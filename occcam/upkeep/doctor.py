@@ -16,6 +16,7 @@ from occcam.capture.faults import Dark, Fault, Lost
 from occcam.control import client
 from occcam.core import names, paths
 from occcam.core.errors import OcccamError
+from occcam.core.events import Kind
 from occcam.core.results import Pixels
 from occcam.core.secrets import redacted
 from occcam.core.settings import Settings, load
@@ -25,12 +26,13 @@ from occcam.store import open_store
 from occcam.store.opening import locate
 from occcam.verifier import download
 
-DIM_LEVEL = 50
-"""Of 255, for the brightest tenth of the picture."""
+DIM_BRIGHTNESS = 50
+"""A picture is dim if nine tenths of it are darker than this, on a scale to 255."""
 SETTLING_S = 1.0
+_OWNERS_EVENTS = (Kind.AWAY_SOON, Kind.AWAY, Kind.BACK, Kind.ONLOOKER)
 
 
-class Verdict(StrEnum):
+class Level(StrEnum):
     """Only `FAIL` makes `doctor` exit 1."""
 
     OK = "ok"
@@ -41,7 +43,7 @@ class Verdict(StrEnum):
 class Finding(NamedTuple):
     """One line of the report. Unless all is well, `detail` has the cause and the fix."""
 
-    verdict: Verdict
+    level: Level
     subject: str
     detail: str
 
@@ -51,10 +53,10 @@ def examine() -> Iterator[Finding]:
     try:
         settings = load()
         file = paths.config_file()
-        yield Finding(Verdict.OK, "settings", str(file) if file.exists() else "the defaults")
+        yield Finding(Level.OK, "settings", str(file) if file.exists() else "the defaults")
     except OcccamError as error:
         settings = Settings()
-        yield Finding(Verdict.FAIL, "settings", str(error))
+        yield Finding(Level.FAIL, "settings", str(error))
     checks = {
         "hooks": _hooks(settings),
         "permissions": _permissions(),
@@ -71,10 +73,10 @@ def examine() -> Iterator[Finding]:
         try:
             yield from findings
         except (OcccamError, OSError) as error:
-            yield Finding(Verdict.FAIL, subject, str(error))
+            yield Finding(Level.FAIL, subject, str(error))
         except ImportError as error:
             fix = "install libgl1 and libglib2.0-0, or your distribution's equivalents"
-            yield Finding(Verdict.FAIL, subject, f"OpenCV does not load ({error}); {fix}")
+            yield Finding(Level.FAIL, subject, f"OpenCV does not load ({error}); {fix}")
 
 
 def _hooks(settings: Settings) -> Iterator[Finding]:
@@ -82,12 +84,12 @@ def _hooks(settings: Settings) -> Iterator[Finding]:
         program = redacted(path)  # a whole command may have been typed as one word
         if not shutil.which(path):
             fix = "install it, or give its full path with each argument in quotes of its own"
-            yield Finding(Verdict.FAIL, "hooks", f"{event}: {program} is not found; {fix}")
-        elif event in ("away", "away-soon", "back", "onlooker") and not settings.owner:
+            yield Finding(Level.FAIL, "hooks", f"{event}: {program} is not found; {fix}")
+        elif event in _OWNERS_EVENTS and not settings.owner:
             fix = 'put owner = "NAME" at the top of the settings'
-            yield Finding(Verdict.FAIL, "hooks", f"{event} never fires without an owner; {fix}")
+            yield Finding(Level.FAIL, "hooks", f"{event} never fires without an owner; {fix}")
         else:
-            yield Finding(Verdict.OK, "hooks", f"{event} runs {program}")
+            yield Finding(Level.OK, "hooks", f"{event} runs {program}")
 
 
 def _permissions() -> Iterator[Finding]:
@@ -96,10 +98,10 @@ def _permissions() -> Iterator[Finding]:
     nodes = sorted(cameras.DEVICES.glob("video[0-9]*"))
     if closed := [str(node) for node in nodes if not os.access(node, os.R_OK | os.W_OK)]:
         fix = "run `sudo usermod -aG video $USER` and log in again"
-        yield Finding(Verdict.NOTE, "permissions", f"you may not open {', '.join(closed)}; {fix}")
+        yield Finding(Level.NOTE, "permissions", f"you may not open {', '.join(closed)}; {fix}")
     else:
         detail = "you may open every video device" if nodes else "there is no video device to open"
-        yield Finding(Verdict.OK, "permissions", detail)
+        yield Finding(Level.OK, "permissions", detail)
 
 
 def _camera(settings: Settings) -> Iterator[Finding]:
@@ -112,15 +114,15 @@ def _camera(settings: Settings) -> Iterator[Finding]:
         daemon = {"state": fault.state, "detail": str(fault)}
     state, detail = daemon["state"], daemon["detail"]
     if state == "watching":
-        yield Finding(Verdict.OK, "camera", f"the daemon is watching {daemon['source']}")
-        yield Finding(Verdict.OK, "light", "enough for the daemon to see")
+        yield Finding(Level.OK, "camera", f"the daemon is watching {daemon['source']}")
+        yield Finding(Level.OK, "light", "enough for the daemon to see")
     elif state == Dark.state:
-        yield Finding(Verdict.OK, "camera", "it sends pictures")
-        yield Finding(Verdict.FAIL, "light", detail)
+        yield Finding(Level.OK, "camera", "it sends pictures")
+        yield Finding(Level.FAIL, "light", detail)
     else:
-        verdict = Verdict.FAIL if state == Lost.state else Verdict.NOTE
-        yield Finding(verdict, "camera", detail or state)
-        yield Finding(Verdict.NOTE, "light", "not measured; it needs a picture from the camera")
+        level = Level.FAIL if state == Lost.state else Level.NOTE
+        yield Finding(level, "camera", detail or state)
+        yield Finding(Level.NOTE, "light", "not measured; it needs a picture from the camera")
 
 
 def _look(settings: Settings) -> Iterator[Finding]:
@@ -129,9 +131,7 @@ def _look(settings: Settings) -> Iterator[Finding]:
 
     if settings.camera and not sources.is_live(settings.camera):
         with sources.open_clip(settings.camera):
-            yield Finding(
-                Verdict.NOTE, "camera", "it is a video file; choose from `occcam cameras`"
-            )
+            yield Finding(Level.NOTE, "camera", "it is a video file; choose from `occcam cameras`")
         return
     live = Live(settings.camera, settings.camera_size_wh, fingerprint=settings.camera_fingerprint)
     with closing(live) as camera:
@@ -141,27 +141,27 @@ def _look(settings: Settings) -> Iterator[Finding]:
             frame = camera.first()
     height, width = frame.pixels.shape[:2]
     mode = camera.origin.mode or f"{width}x{height}"
-    yield Finding(Verdict.OK, "camera", f"{camera.origin.name}, {mode}")
+    yield Finding(Level.OK, "camera", f"{camera.origin.name}, {mode}")
     yield _light(frame.pixels)
 
 
 def _light(pixels: Pixels) -> Finding:
     import numpy as np
 
-    if np.percentile(pixels, 90) < DIM_LEVEL:
-        return Finding(Verdict.NOTE, "light", "the picture is dim; light your face from the front")
+    if np.percentile(pixels, 90) < DIM_BRIGHTNESS:
+        return Finding(Level.NOTE, "light", "the picture is dim; light your face from the front")
     if np.percentile(pixels, 25) > 250:
-        return Finding(Verdict.NOTE, "light", "the picture is glaring; turn away from the window")
-    return Finding(Verdict.OK, "light", "the picture is well exposed")
+        return Finding(Level.NOTE, "light", "the picture is glaring; turn away from the window")
+    return Finding(Level.OK, "light", "the picture is well exposed")
 
 
 def _pipewire() -> Iterator[Finding]:
     from occcam.capture import pipewire
 
     try:
-        yield Finding(Verdict.OK, "pipewire", pipewire.describe())
+        yield Finding(Level.OK, "pipewire", pipewire.describe())
     except OcccamError as error:
-        yield Finding(Verdict.NOTE, "pipewire", str(error))
+        yield Finding(Level.NOTE, "pipewire", str(error))
 
 
 def _display() -> Iterator[Finding]:
@@ -169,14 +169,14 @@ def _display() -> Iterator[Finding]:
 
     try:
         Window("occcam")
-        yield Finding(Verdict.OK, "display", f"windows open on {os.environ['DISPLAY']}")
+        yield Finding(Level.OK, "display", f"windows open on {os.environ['DISPLAY']}")
     except NoDisplay as error:
-        yield Finding(Verdict.NOTE, "display", f"only `watch` needs one: {error}")
+        yield Finding(Level.NOTE, "display", f"only `watch` needs one: {error}")
 
 
 def _desktop() -> Iterator[Finding]:
     for name, found, detail in survey():
-        yield Finding(Verdict.OK if found else Verdict.NOTE, name.replace(" ", "-"), detail)
+        yield Finding(Level.OK if found else Level.NOTE, name.replace(" ", "-"), detail)
 
 
 def _database(settings: Settings) -> Iterator[Finding]:
@@ -186,43 +186,43 @@ def _database(settings: Settings) -> Iterator[Finding]:
             summary = f"{store.label} is sound ({store.check()})"
             people, unsent = store.people(), store.unsent()
     if people:
-        yield Finding(Verdict.OK, "database", f"{summary}, with {len(people)} enrolled")
+        yield Finding(Level.OK, "database", f"{summary}, with {len(people)} enrolled")
     else:
         detail = f"{summary}, and nobody is enrolled; run `occcam enroll NAME`"
-        yield Finding(Verdict.NOTE, "database", detail)
+        yield Finding(Level.NOTE, "database", detail)
     if unsent:
-        yield Finding(Verdict.NOTE, "database", f"{unsent} changes to the log wait for the server")
+        yield Finding(Level.NOTE, "database", f"{unsent} changes to the log wait for the server")
     if settings.owner and names.key(settings.owner) not in (names.key(one.name) for one in people):
         fix = "enrol them, or set owner to a name from `occcam list`"
-        yield Finding(Verdict.FAIL, "owner", f"{settings.owner} is not enrolled; {fix}")
+        yield Finding(Level.FAIL, "owner", f"{settings.owner} is not enrolled; {fix}")
 
 
 def _mqtt(settings: Settings) -> Iterator[Finding]:
     if settings.mqtt:
-        yield Finding(Verdict.OK, "mqtt", f"the broker {mqtt.check(settings.mqtt)} answers")
+        yield Finding(Level.OK, "mqtt", f"the broker {mqtt.check(settings.mqtt)} answers")
 
 
 def _verifier() -> Iterator[Finding]:
     fix = "run `occcam verifier install`"
     if not download.installed():
-        yield Finding(Verdict.NOTE, "verifier", f"not installed, so {download.WHAT_IS_LOST}; {fix}")
+        yield Finding(Level.NOTE, "verifier", f"not installed, so {download.WHAT_IS_LOST}; {fix}")
     elif download.intact():
-        yield Finding(Verdict.OK, "verifier", "installed, and passes its SHA-256 check")
+        yield Finding(Level.OK, "verifier", "installed, and passes its SHA-256 check")
     else:
-        yield Finding(Verdict.FAIL, "verifier", f"its file is damaged; {fix}")
+        yield Finding(Level.FAIL, "verifier", f"its file is damaged; {fix}")
 
 
 def _service() -> Iterator[Finding]:
     state, fix = service.state(), "run `occcam service install`"
     if state is None:
         detail = "no systemd user manager answers; log in directly, or use `occcam run`"
-        yield Finding(Verdict.NOTE, "service", detail)
+        yield Finding(Level.NOTE, "service", detail)
     elif not service.unit_file().exists():
-        yield Finding(Verdict.NOTE, "service", f"not installed; to start at each login, {fix}")
+        yield Finding(Level.NOTE, "service", f"not installed; to start at each login, {fix}")
     elif state == "active":
-        yield Finding(Verdict.OK, "service", "running")
+        yield Finding(Level.OK, "service", "running")
     elif state == "inactive":
-        yield Finding(Verdict.NOTE, "service", f"stopped; to start it, {fix}")
+        yield Finding(Level.NOTE, "service", f"stopped; to start it, {fix}")
     else:
         detail = f"it is {state}; mend what {service.JOURNAL} shows, then {fix}"
-        yield Finding(Verdict.FAIL, "service", detail)
+        yield Finding(Level.FAIL, "service", detail)

@@ -45,7 +45,7 @@ def set_up(user: Dialogue, name: str | None, source: str | None) -> None:
     name = _enrol(user, name, source, before.owner)
     if source != before.camera and sources.is_live(source):
         settings.change(camera=source)
-    is_owner = names.key(settings.load().owner or "") == names.key(name)
+    is_owner = settings.is_owner(name)
     new_lock = is_owner and _offer_lock(user, name)
     # A service that runs is restarted, so that it reads the new settings.
     wants_service = (service.unit_file().exists() and service.state() == "active") or user.agrees(
@@ -99,14 +99,17 @@ def _label(camera: Camera) -> str:
 
 
 def _enrol(user: Dialogue, name: str | None, source: str | None, owner: str | None) -> str:
+    """Enrol the user, or take a leaver back. They become the owner unless another is enrolled."""
     with open_store() as store:
         enrolled = {names.key(person.name): person.name for person in store.people()}
+        taken = {names.key(person.name): person.name for person in store.everyone()}
     only_person = next(iter(enrolled.values())) if len(enrolled) == 1 else None
     name = names.clean(name or user.text("Your name?", owner or only_person or getpass.getuser()))
-    known = names.key(name) in enrolled
-    name = enrolled.get(names.key(name), name)
-    if not known or user.agrees(f"{name} is enrolled. Take a new picture?", default=False):
-        user.enrol(name, source, replace=known)
+    key = names.key(name)
+    name = taken.get(key, name)
+    question = f"{name} is enrolled. Take a new picture?"
+    if key not in enrolled or user.agrees(question, default=False):
+        user.enrol(name, source, replace=key in taken)
     if owner is None or names.key(owner) not in enrolled:
         settings.change(owner=name)
     return name

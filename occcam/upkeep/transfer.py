@@ -1,19 +1,26 @@
 """Moving a gallery and a log in and out: export, import, and joining a shared database."""
 
+import logging
 import os
 from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from occcam.core import names, paths
+from occcam.control import client
+from occcam.core import names, paths, settings
 from occcam.core.errors import OcccamError
 from occcam.core.files import private_file
 from occcam.store import Store, archive, importing, open_store
 from occcam.store.archive import Contents
+from occcam.store.sqlite import disk
 
 if TYPE_CHECKING:
     from occcam.recognizer import Recognizer
+
+_RESTART = "restart the daemon, as with `systemctl --user restart occcam`"
+
+logger = logging.getLogger(__name__)
 
 
 def export(file: Path, *, gallery_only: bool, force: bool) -> Contents:
@@ -62,17 +69,23 @@ def join(identities: Mapping[str, str], confirm: Callable[[str], None]) -> Conte
             raise OcccamError(f"there is nothing to join; set `database` in {paths.config_file()}")
         if not own.exists():
             return None
-        Store(own, store.station).close()  # takes in any backlog
-        if Path(f"{own}-wal").exists():  # the last to close it deletes its journal
-            raise OcccamError(
-                f"{own} is still in use; restart the daemon, as with "
-                "`systemctl --user restart occcam`, and join again"
-            )
         confirm(f"Send its faces and log to {store.label}, and delete {own}?")
+        _check_unused(own, store.station)
         contents = importing.restore(store, own, doubles=_doubles(store), identities=identities)
+    if any(settings.follow_rename(there, here) for there, here in identities.items()):
+        logger.info("The `owner` is now %s; %s.", settings.load().owner, _RESTART)
     for path in (own, own.with_suffix(".lock"), own.with_suffix(".reserve")):
         path.unlink(missing_ok=True)
     return contents
+
+
+def _check_unused(database: Path, station: str) -> None:
+    """Refuse a database that a daemon may still be logging to."""
+    Store(database, station).close()  # takes in any backlog
+    if Path(f"{database}-wal").exists():  # the last to close it deletes this journal
+        raise OcccamError(f"{database} is still in use; {_RESTART}, and join again")
+    if disk.is_networked(database) and "pid" in client.status():  # no such journal is kept there
+        raise OcccamError(f"{database} may be in use; stop the daemon, and join again")
 
 
 def _doubles(store: Store) -> importing.Doubles:

@@ -12,13 +12,13 @@ from occcam.core.files import write_private
 from occcam.core.secrets import redacted
 
 REPOSITORY = "opencv/face_recognition_sface"
-SIZE = 10_667_852
+SIZE_BYTES = 10_667_852
 SHA256 = "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee"
 PATIENCE_S = 6
-"""For the server's first answer, and for each later piece of the file."""
+"""The longest wait for the server's first answer, and for each later piece of the file."""
 WHAT_IS_LOST = "far fewer faces get a name, above all turned or masked ones"
 ABSENT = f"the verifier is absent, so {WHAT_IS_LOST}; run `occcam verifier install`"
-_CHUNK = 1 << 16
+_CHUNK_BYTES = 1 << 16
 
 
 def installed() -> bool:
@@ -51,10 +51,10 @@ def fetch(progress: Callable[[Iterable[bytes], str, int], Iterable[bytes]]) -> N
             reply = asking.get(PATIENCE_S)
         with reply:
             reply.raise_for_status()
-            chunks = reply.iter_content(_CHUNK)
-            for chunk in progress(chunks, "Downloading", math.ceil(SIZE / _CHUNK)):
+            chunks = reply.iter_content(_CHUNK_BYTES)
+            for chunk in progress(chunks, "Downloading", math.ceil(SIZE_BYTES / _CHUNK_BYTES)):
                 content += chunk
-                if len(content) > SIZE:
+                if len(content) > SIZE_BYTES:
                     raise OSError("the server sends more than the file holds")
     except (OSError, ValueError, multiprocessing.TimeoutError) as error:
         raise OcccamError(
@@ -88,7 +88,7 @@ def _is_genuine(content: bytes) -> bool:
 def _read(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            return file.read(SIZE + 1)
+            return file.read(SIZE_BYTES + 1)
     except OSError as error:
         raise OcccamError(
             f"cannot read {path}: {error.strerror}; put it there from huggingface.co/{REPOSITORY}"

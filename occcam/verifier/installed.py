@@ -1,6 +1,7 @@
 """The verifier's network, for as long as its file is there."""
 
 import logging
+import threading
 from pathlib import Path
 
 from occcam.core.errors import OcccamError
@@ -13,7 +14,7 @@ class InstalledVerifier:
     """Call it for the network, or None. It is loaded again only when the file changes."""
 
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self._path, self._lock = path, threading.Lock()
         self._modified: int | None = None
         self._network: Verifier | None = None
 
@@ -22,11 +23,15 @@ class InstalledVerifier:
             modified = self._path.stat().st_mtime_ns
         except OSError:
             modified = None
-        if modified != self._modified:
-            try:
-                self._network = Verifier(self._path) if modified is not None else None
-            except OcccamError as error:
-                self._network = None
-                logger.warning("going on without the verifier: %s", error)
-            self._modified = modified
-        return self._network
+        with self._lock:
+            if modified != self._modified:
+                self._network = None if modified is None else self._load()
+                self._modified = modified
+            return self._network
+
+    def _load(self) -> Verifier | None:
+        try:
+            return Verifier(self._path)
+        except OcccamError as error:
+            logger.warning("going on without the verifier: %s", error)
+            return None

@@ -91,7 +91,7 @@ def test_bad_settings_and_a_foreign_database_do_not_stop_the_rest(configure, mon
     paths.data_folder().mkdir(parents=True)
     paths.database().write_text("my notes" * 100)
     found = {finding.subject: finding for finding in doctor.examine()}
-    failed = [subject for subject, finding in found.items() if finding.verdict == "FAIL"]
+    failed = [subject for subject, finding in found.items() if finding.level == "FAIL"]
     assert failed == ["settings", "camera", "database"]
     assert "eror_rate" in found["settings"].detail
     assert paths.database().read_text() == "my notes" * 100

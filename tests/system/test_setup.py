@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 from camera_server import CameraServer
-from support import json_lines, occcam, portrait, scene
+from support import json_lines, occcam, portrait, scene, swaying, write_clip
 
 from occcam.capture import cameras
 from occcam.capture.camera import Camera
@@ -41,6 +41,19 @@ def test_from_nothing_to_a_service_that_knows_the_user(programs):
     assert found.hooks == {"away": ["loginctl", "lock-session"]}
     assert programs.calls.count("loginctl lock-session") == 1
     assert programs.calls[-1] == "systemctl --user restart occcam.service"
+
+
+def test_a_leaver_is_told_apart_and_taken_back(home):
+    clip = write_clip(home / "ada.avi", swaying(portrait("grace"), 12))
+    with Store(paths.database()) as store:
+        store.add_person("Ada", b"picture", {})
+        store.remove(store.person("Ada"), keep_visits=True)
+    refusal = occcam("enroll", "Ada", "--source", clip, status=1).stderr
+    assert "was removed" in refusal
+    assert "--replace" in refusal
+    occcam("setup", "--yes", "--name", "ada", "--source", clip)
+    assert [person["name"] for person in json_lines(occcam("list", "--json").stdout)] == ["Ada"]
+    assert settings.load().owner == "Ada"
 
 
 def test_running_it_again_with_the_defaults_changes_nothing(enrolled, programs):

@@ -39,7 +39,7 @@ class Hub(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def hub(monkeypatch):
-    monkeypatch.setattr(download, "SIZE", len(CONTENT))
+    monkeypatch.setattr(download, "SIZE_BYTES", len(CONTENT))
     monkeypatch.setattr(download, "SHA256", hashlib.sha256(CONTENT).hexdigest())
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
         server.fault = None
