@@ -141,4 +141,4 @@ def test_a_dim_or_burnt_out_face_is_no_stranger_and_is_not_enrolled(gain, flaw):
         assert decision.verdict == "unclear" and flaw in decision.reason
     with pytest.raises(OcccamError, match=flaw):
         scorer().template(pixels, landmarks, strict=True)
-    assert len(scorer().template(pixels, landmarks)[1]) == scorer().model.template_size
+    assert len(scorer().template(pixels, landmarks)[1].template) == scorer().model.template_size
