@@ -83,7 +83,7 @@ def demo(
     from occcam.demo.screening import demonstrate
 
     log = demonstrate(file, output.progress)
-    ending = f"The overlay is in {file}. To try your own face: occcam setup"
+    ending = f"The overlay is in {file}. To try your own face, run ./start or occcam setup."
     for line in (*_DEMO_STORY, "", *log, "", ending):
         output.result(line)
 

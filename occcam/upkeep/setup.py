@@ -12,7 +12,7 @@ from typing import Protocol, TypeVar
 from occcam.capture import cameras, sources
 from occcam.capture.camera import Camera
 from occcam.core import names, settings
-from occcam.core.errors import OcccamError
+from occcam.core.errors import FaceTaken, OcccamError
 from occcam.core.secrets import redacted
 from occcam.daemon import service
 from occcam.store import open_store
@@ -109,7 +109,12 @@ def _enrol(user: Dialogue, name: str | None, source: str | None, owner: str | No
     name = taken.get(key, name)
     question = f"{name} is enrolled. Take a new picture?"
     if key not in enrolled or user.agrees(question, default=False):
-        user.enrol(name, source, replace=key in taken)
+        try:
+            user.enrol(name, source, replace=key in taken)
+        except FaceTaken as error:
+            raise OcccamError(
+                f"this face is already enrolled as {error.name}; run setup again with that name"
+            ) from None
     if owner is None or names.key(owner) not in enrolled:
         settings.change(owner=name)
     return name

@@ -43,7 +43,7 @@ def test_from_nothing_to_a_service_that_knows_the_user(programs):
     assert programs.calls[-1] == "systemctl --user restart occcam.service"
 
 
-def test_a_leaver_is_told_apart_and_taken_back(home):
+def test_a_leaver_is_taken_back_but_one_face_gets_no_second_name(home):
     clip = write_clip(home / "ada.avi", swaying(portrait("grace"), 12))
     with Store(paths.database()) as store:
         store.add_person("Ada", b"picture", {})
@@ -54,6 +54,8 @@ def test_a_leaver_is_told_apart_and_taken_back(home):
     occcam("setup", "--yes", "--name", "ada", "--source", clip)
     assert [person["name"] for person in json_lines(occcam("list", "--json").stdout)] == ["Ada"]
     assert settings.load().owner == "Ada"
+    refusal = occcam("setup", "--yes", "--name", "Bo", "--source", clip, status=1).stderr
+    assert "enrolled as Ada; run setup again" in refusal
 
 
 def test_running_it_again_with_the_defaults_changes_nothing(enrolled, programs):
