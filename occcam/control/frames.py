@@ -37,8 +37,11 @@ def pack(frame: Frame, faces: list[Face]) -> list[bytes | memoryview]:
 
 def unpack(header: Message, stream: BufferedIOBase) -> tuple[Frame, list[Face]]:
     """Read the arrays that follow a header which has just been received."""
-    frame = Frame(_read_array(header["pixels"], stream), header["time"])
-    return frame, [_read_face(face, stream) for face in header["faces"]]
+    try:
+        frame = Frame(_read_array(header["pixels"], stream), header["time"])
+        return frame, [_read_face(face, stream) for face in header["faces"]]
+    except (KeyError, TypeError, ValueError):
+        raise OcccamError("the daemon is of another version; restart it") from None
 
 
 def _read_face(fields: Message, stream: BufferedIOBase) -> Face:
@@ -56,7 +59,7 @@ def _read_face(fields: Message, stream: BufferedIOBase) -> Face:
 def _read_array(description: Message, stream: BufferedIOBase) -> Array:
     shape, kind = description["shape"], np.dtype(description["type"])
     if kind.hasobject or math.prod(shape) * kind.itemsize > MAX_ARRAY_BYTES:
-        raise OcccamError("the daemon sent a frame that cannot be read; restart it")
+        raise ValueError("not a picture")
     array = np.empty(shape, kind)
     with listening():
         if stream.readinto(array.data.cast("B")) < array.nbytes:

@@ -1,3 +1,4 @@
+import io
 import json
 import socket
 import stat
@@ -155,6 +156,12 @@ def test_clients_are_limited_and_the_dead_make_room(controls, monkeypatch):
                 client.status()
         eventually(lambda: set(threading.enumerate()) <= threads)
         assert client.status()["state"] == "watching"
+
+
+def test_a_frame_from_another_version_is_one_line():
+    header = {"time": 0, "pixels": {"shape": [1], "type": "uint8"}, "faces": [{"box": [0] * 4}]}
+    with pytest.raises(OcccamError, match="another version"):
+        frames.unpack(header, io.BytesIO(b"0"))
 
 
 def test_frames_and_faces_arrive_as_they_were(server):
