@@ -97,6 +97,7 @@ def assemble(data):
 
     sitters = sorted(path.name[:2] for path in data.glob("eval/pointing/*-enroll.jpg"))
     still = sorted(path.name[:2] for path in data.glob("video/zju/*-enroll.*"))
+    still.remove("17")  # somebody sits behind her, whom no script knows of
     signers = ("again", "please", "book", "night")
     return Cast(
         [Sitter(data, number) for number in sitters],

@@ -94,6 +94,7 @@ class VideoAnalyzer:
 def _subject(track: Track, identity: Identity, face: Face | None) -> Subject:
     if identity.is_suspect:
         return Subject(track.next_number, track.box, None, Verdict.UNCLEAR, face)
-    if identity.person:
-        return Subject(track.number, track.box, identity.person.name, Verdict.NAMED, face)
-    return Subject(track.number, track.box, None, identity.verdict, face)
+    name = identity.person.name if identity.person else None
+    verdict = Verdict.NAMED if name else identity.verdict
+    still_s = track.body.still_s if track.body else 0
+    return Subject(track.number, track.box, name, verdict, face, still_s)

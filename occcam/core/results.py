@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -111,7 +111,7 @@ class Face:
     name: str | None
     closest: str | None
     score: float
-    mask: Array
+    mask: Array = field(repr=False)
     """Rows x strips of the aligned face; true where it is occluded."""
     covered: tuple[str, ...]
     track: int
@@ -119,8 +119,8 @@ class Face:
     yaw: float
     pitch: float
     """Degrees from looking into the camera; positive is to the picture's right, and down."""
-    aligned: Pixels
-    grid: Array
+    aligned: Pixels = field(repr=False)
+    grid: Array = field(repr=False)
     """Frame positions (rows x columns x 2) of even steps over `aligned`, corner to corner."""
     verdict: Verdict = Verdict.UNCLEAR
     reason: str | None = None
@@ -165,6 +165,8 @@ class Subject:
     verdict: Verdict
     face: Face | None
     """None while only the head or the body can be followed."""
+    still_s: float = 0.0
+    """For how long a body with no face has not moved, and so may be only its chair."""
 
 
 class Analysis(NamedTuple):

@@ -14,7 +14,7 @@ import numpy as np
 from occcam.core.results import Array, Box, Pixels
 from occcam.faces.landmarks import EYE_CORNERS, LOWER_LIP, NOSE_TIP, UPPER_LIP, Landmarks, square
 from occcam.faces.networks import MESH_SIDE, Detection, Detector, Mesh
-from occcam.faces.resampling import cut, moved
+from occcam.faces.resampling import chain, cut, moved
 
 SAME_PLACE = 0.5
 """Boxes that overlap by more than this hold one face."""
@@ -77,10 +77,7 @@ class Finder:
             box, taken = detection.box, [*known, *(face.box for face in faces)]
             if among(box, taken) or among(box, (each for each in false if _alike(each, box))):
                 continue
-            region = square(
-                detection.centre, _MARGIN * detection.side, detection.keypoints[:2], MESH_SIDE
-            )
-            face = self.fit(pixels, region)
+            face = self.fit(pixels, _region_of(detection))
             if face.presence > _WORTH_REFITTING:
                 closer = self.refit(pixels, face)
                 face = closer if closer.presence > GONE else face
@@ -99,6 +96,19 @@ class Finder:
     def refit(self, pixels: Pixels, face: Landmarks) -> Landmarks:
         """The mesh, where a face was last seen."""
         return self.fit(pixels, face.region(MESH_SIDE, _MARGIN))
+
+    def follow(self, pixels: Pixels, last: Landmarks) -> Landmarks:
+        """The mesh in a video's next frame. It can stick askew, so a poor fit asks the detector."""
+        face = self.refit(pixels, last)
+        if face.box.overlap(last.box) < 0.8:  # it moved far, so that fit was rough
+            face = self.refit(pixels, face)
+        if not GONE < face.presence < _FAIR:
+            return face
+        view = face.region(self._near.side, 2 * _MARGIN)
+        found = self._near(cut(pixels, view, (self._near.side, self._near.side)))
+        fits = (self.fit(pixels, chain(view, _region_of(each))) for each in found[:1])
+        there = (each for each in fits if among(each.box, [face.box]))
+        return max([face, *there], key=lambda each: each.presence)
 
     def in_middle(self, portrait: Pixels, margin: float) -> Landmarks:
         """The upright face in the middle of a square that is `margin` faces wide."""
@@ -217,6 +227,10 @@ def _tiles(whole: Box, side: int, overlap: float) -> list[Box]:
         for y, down in spans(whole.height)
         for x, across in spans(whole.width)
     ]
+
+
+def _region_of(detection: Detection) -> Array:
+    return square(detection.centre, _MARGIN * detection.side, detection.keypoints[:2], MESH_SIDE)
 
 
 def _best_score(found: Iterable[Detection]) -> float:

@@ -168,7 +168,8 @@ class Identity:
         if self._track.missing_at > self._same_at:  # anybody may have come, so doubt is enough
             return True
         decided = (stranger or look.verdict is Verdict.NAMED) and face.is_confirmed
-        return decided or (self._is_broken and self._is_plain(face))
+        far_short = self.score < self.threshold - self._config.support_score
+        return decided or (far_short and self._is_broken and self._is_plain(face))
 
     def _is_plain(self, face: FaceTracker) -> bool:
         """Whether this is a view in which the person should have been recognised."""

@@ -68,7 +68,7 @@ class Lock:
         self._warned = self._away = False
         self._frame_at = 0.0
         self._empty_s = self._facing_s = 0.0  # of the desk, and of a newcomer, in this countdown
-        self._seen_at = self._input_at = -math.inf
+        self._seen_at = self._moved_at = self._input_at = -math.inf
         self._input_void_at = clock.elapsed  # input until then was not the user's, or is spent
         self._finding_until = 0.0  # in watched seconds: the user may be there, but not yet found
 
@@ -100,6 +100,7 @@ class Lock:
             return self._count_down()
 
         self._seen_at, self._finding_until = self._frame_at, 0
+        self._moved_at = self._frame_at - user.still_s
         if owner or not self._trust.is_presumed or not self._seat.box:
             self._seat.learn(user, subjects, self._clock.step)
         if owner or self._armed or not self.screen_locked:
@@ -169,10 +170,9 @@ class Lock:
     def _armed(self) -> bool:
         return self._due < math.inf
 
-    @property
-    def _just_seen(self) -> bool:
-        """Whether the pictures have not stopped until now, and the last ones showed the user."""
-        return self._sight is _Sight.SEEING and self._frame_at - self._seen_at <= CONFIG.shutter_s
+    def _was_just_now(self, moment: float) -> bool:
+        """Whether the pictures have not stopped until now, and this was among the last of them."""
+        return self._sight is _Sight.SEEING and self._frame_at - moment <= CONFIG.shutter_s
 
     def _sight_in(self, state: str) -> _Sight:
         """What not seeing because of `state` does to the countdown."""
@@ -185,9 +185,11 @@ class Lock:
         if self._sight is _Sight.UNKNOWN:
             there = typing or state != Kind.CAMERA_DARK  # the light may have gone off behind them
         elif state in (Kind.CAMERA_DARK, Kind.CAMERA_LOST):
-            there = self._just_seen
+            there = self._was_just_now(self._moved_at)  # a still body may be the chair just left
         else:  # somebody at the desk can begin a call or a pause, unseen
-            there = self._just_seen or typing or clock.watched < self._finding_until
+            there = (
+                self._was_just_now(self._seen_at) or typing or clock.watched < self._finding_until
+            )
         return _Sight.EXCUSED if there else _Sight.BLIND
 
     def _resume(self) -> None:

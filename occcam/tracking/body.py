@@ -49,11 +49,11 @@ class BodyTracker:
 
     @property
     def is_found(self) -> bool:
-        return self._found and self._now < self._moved_at + self._config.abandoned_s
+        return self._found and self.still_s < self._config.abandoned_s
 
     @property
-    def is_moving(self) -> bool:
-        return self._now < self._moved_at + self._config.motionless_s
+    def still_s(self) -> float:
+        return self._now - self._moved_at
 
     def is_as_near(self, face: Box) -> bool:
         return face.width > self._config.near_width_share * self.box.width

@@ -15,8 +15,10 @@ class DetectionConfig:
     """The wait between routine scans where only followed people move."""
     idle_scan_s: float = 30.0
     """The wait between routine scans where nothing moves."""
+    arrival_s: float = 2.5
+    """Beside a followed face, motion in one place starts scans only for this long."""
     restless_s: float = 6.0
-    """Beside a followed face, further motion in one place starts no scan for this long."""
+    """It does so again once that place has been still for this long."""
     small_face_px: int = 20
     """Motion over a square of this side starts a scan."""
 

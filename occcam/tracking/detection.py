@@ -26,6 +26,7 @@ class DetectionScheduler:
         self._scanned = self.thumbnail = Thumbnail(first)
         self._least_motion = max((config.small_face_px * self.thumbnail.scale) ** 2, 2)
         self._last_motion_at = np.full(self.thumbnail.grey.shape, -math.inf)
+        self._motion_began_at = self._last_motion_at.copy()
         self._checked_at = self._scanned_at = first.time
         self.force_full_scan()
 
@@ -49,7 +50,8 @@ class DetectionScheduler:
             return []
         changed = thumbnail.changed_since(self._scanned)
         relit = abs(math.log(thumbnail.brightness / self._scanned.brightness)) > 0.3
-        news = changed
+        rested = self._last_motion_at < now - config.restless_s
+        news, began_at = changed, np.where(rested, now, self._motion_began_at)
         if np.count_nonzero(changed) < self._least_motion:
             routine_s = config.idle_scan_s
         else:
@@ -58,9 +60,7 @@ class DetectionScheduler:
             busy = np.count_nonzero(self._outside(bodies, changed)) >= self._least_motion
             routine_s = config.routine_scan_s if busy else config.sitting_scan_s
             if people:  # what keeps moving beside them is nothing new
-                news = self._outside(heads, changed) & (
-                    self._last_motion_at < now - config.restless_s
-                )
+                news = self._outside(heads, changed) & (began_at > now - config.arrival_s)
         routine = relit or now > self._routine_at + routine_s
         due = [each for each in self._windows if self._has_motion(news, each)]
         if routine:
@@ -72,6 +72,7 @@ class DetectionScheduler:
             self._wait_s = config.motion_check_s
             return []
         self._scanned, self._scanned_at, pixels = thumbnail, now, frame.pixels
+        self._motion_began_at = began_at
         self._last_motion_at[cv2.dilate(changed.view(np.uint8), _PLACE) > 0] = now
         found = [face for window in due for face in self._finder.detect(pixels, window, near=False)]
         if routine or not people or news.mean() > _LARGE_FACE_FRACTION:

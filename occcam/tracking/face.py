@@ -3,7 +3,7 @@
 import math
 
 from occcam.core.results import Frame
-from occcam.faces.finder import GONE, Finder
+from occcam.faces.finder import GONE, SURE, Finder
 from occcam.faces.landmarks import Landmarks
 from occcam.faces.lucas_kanade import LucasKanadeAligner
 from occcam.recognition.descriptor import Descriptor
@@ -103,7 +103,8 @@ class FaceTracker:
             return True
         if self.is_doubted:
             return now > self._meshed_at + config.realign_s
-        return now > self._meshed_at + config.mesh_interval_s * unchanged**2
+        sureness = min(self.landmarks.presence / SURE, 1)  # a doubtful fit is often a wrong one
+        return now > self._meshed_at + config.mesh_interval_s * unchanged**2 * sureness
 
     def _is_newly_occluded(self, followed: Followed) -> bool:
         """An occluder pulls the mesh askew, so a clearer keyframe stays for as long as it fits."""
@@ -111,8 +112,6 @@ class FaceTracker:
         return occluded and self._unchanged(followed) > 0.45
 
     def _fit_mesh(self, frame: Frame) -> Landmarks | None:
-        face = self._finder.refit(frame.pixels, self.landmarks)
-        if face.box.overlap(self.landmarks.box) < 0.8:  # it moved far, so that fit was rough
-            face = self._finder.refit(frame.pixels, face)
+        face = self._finder.follow(frame.pixels, self.landmarks)
         self._meshed_at, self._is_confirmed = frame.time, None
         return face if face.presence > GONE else None

@@ -145,4 +145,4 @@ class Tracker:
             track.box, track.seen_at = body.box, frame.time
         else:
             track.missing_at, track.excused_until = frame.time, -math.inf
-        track.is_person = found and body.is_moving
+        track.is_person = found and body.still_s < self._config.body.motionless_s

@@ -1,6 +1,7 @@
 """Each row of the table in docs/lock.md, on made-up subjects."""
 
 import json
+from dataclasses import replace
 
 import pytest
 from presence.room import BEHIND, BESIDE, BOB, Room, ada, bob, faceless, near, stranger, unclear
@@ -120,6 +121,14 @@ def test_blindness_that_begins_with_the_owner_in_view_locks_nothing(room, state)
     room.show(0.3).blind(100, state).blind(100, "camera-lost")
     assert room.when("away-soon") == []
     assert room.show(30).when("away") == near(230.3)
+
+
+def test_a_body_that_has_stopped_moving_excuses_no_darkness(room):
+    chair = replace(faceless(ada()), still_s=1)
+    assert room.show(1, chair).blind(60, "camera-dark").when("away") == near(31)
+    assert room.show(5, ada()).show(1, faceless(ada())).blind(60, "camera-dark").when(
+        "away"
+    ) == near(31)
 
 
 def test_a_call_begun_from_the_keyboard_locks_nothing(room):
