@@ -35,6 +35,8 @@ from occcam.presence import Presence, Update
 SFACE = "face_recognition_sface_2021dec_int8bq.onnx"
 SLOW_STREAM_S = 2.0
 CHECK = {
+    506: ["write", "leave_light_off"],  # the mesh sticks askew as he looks up
+    514: ["write", "leave_light_off"],  # the chair passes for a body
     1000: ["write", "onlooker", "drink", "leave_coat", "stranger_sits"],
     1001: ["turn_away", "touch_face", "wear_mask", "leave_light_off", "stranger_slips_in"],
     1002: ["change_light", "crowd", "close_shutter", "leave_restart", "leave_dark_room"],
