@@ -114,11 +114,14 @@ def crowds(data):
             ):
                 x, y = 256 * ((seat + 2) % 5), 80 + 320 * (seat // 5)
                 frame[y : y + 240, x : x + 256] = person[index % len(person)]
-            short, long = (encoded(home / f"{count}-{n}.mp4", frames, n) for n in (10, 480))
-            command, api = (
-                min(per_frame(each, short, long, 480, untuned) for _ in range(REPEATS))
-                for each in (running, lambda clip: (sys.executable, "-c", API, clip))
-            )
+            length = max(2 * FRAMES // count, 480)  # so that start-up's own spread counts little
+            short, long = (encoded(home / f"{count}-{n}.mp4", frames, n) for n in (10, length))
+            ways = running, lambda clip: (sys.executable, "-c", API, clip)
+            rounds = [
+                [per_frame(each, short, long, length, untuned) for each in ways]
+                for _ in range(REPEATS)
+            ]
+            command, api = np.mean(rounds, axis=0)
             named = np.mean([sum(bool(f["name"]) for f in faces) for faces in faces_in(long)])
             yield [count, f"{command:.2f}", f"{api:.2f}", f"{named:.1f}"]
 
@@ -202,8 +205,8 @@ def overlay(data):
     shown, lag, faces = np.array(lags[60:]).T
     assert np.median(faces) == 4
     rate = (len(shown) - 1) / np.ptp(shown)
-    early, late = (1000 * np.percentile(half, 95) for half in np.array_split(lag, 2))
-    return f"{rate:.1f} frames a second; 95% of lags under {early:.0f} ms, then {late:.0f} ms"
+    worse_half_ms = max(1000 * np.percentile(half, 95) for half in np.array_split(lag, 2))
+    return f"{rate:.1f} frames a second, 95% of them within {worse_half_ms:.0f} ms"
 
 
 def commands(data):

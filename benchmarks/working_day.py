@@ -45,13 +45,13 @@ CHECK = {
 """The scenes and acts of `--check`."""
 
 
-def play(script, stage, *, trace=False, video=None):
+def play(script, stage, *, fps=None, trace=False, video=None):
     """Feed a scene to the daemon's recogniser and presence, at the daemon's pace."""
     storage, numbers = MemoryStorage(), count(1)
     settings = Settings(owner=script.owner.name, away_after=AWAY_AFTER_S)
 
     def start(checkpoint=None):
-        analyst = Analyst(storage, settings, live=True)
+        analyst = Analyst(storage, settings, live=not fps)
         recognizer = analyst.recognizer
         for actor in [] if analyst.people else script.enrolled:
             faces = recognizer.finder.find(portrait := actor.portrait())[:1]
@@ -90,7 +90,7 @@ def play(script, stage, *, trace=False, video=None):
         if video:
             video.write(_annotated(frame.pixels, time, subjects))
         slow = any(start <= time < end for start, end in script.slow)
-        time += SLOW_STREAM_S if slow else analyst.interval_s
+        time += SLOW_STREAM_S if slow else 1 / fps if fps else analyst.interval_s
     return told
 
 
@@ -119,6 +119,7 @@ def main():
     parser.add_argument("--first", type=int, default=0, help="the first scene's number")
     parser.add_argument("--scene", type=int, nargs="+", help="play only these scenes")
     parser.add_argument("--acts", nargs="+", choices=ACTS, help="in place of random ones")
+    parser.add_argument("--fps", type=float, help="play as a recording, not at the daemon's pace")
     parser.add_argument("--no-verifier", action="store_true")
     parser.add_argument("--without", choices=RULES, default="all rules", help="leave a rule out")
     parser.add_argument("--check", action="store_true", help="a short part; fail on any miss")
@@ -145,7 +146,13 @@ def main():
             script = Script(cast, number, acts)
             if options.trace:
                 print(f"Scene {number}:", *(f"{act} at {at:.0f};" for at, act in script.acts))
-            told = play(script, Stage(script, options.data), trace=options.trace, video=video)
+            told = play(
+                script,
+                Stage(script, options.data),
+                fps=options.fps,
+                trace=options.trace,
+                video=video,
+            )
             counts, faults = score(script, told)
             totals.update(counts)
             print_faults(script, faults)

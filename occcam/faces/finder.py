@@ -14,7 +14,7 @@ import numpy as np
 from occcam.core.results import Array, Box, Pixels
 from occcam.faces.landmarks import EYE_CORNERS, LOWER_LIP, NOSE_TIP, UPPER_LIP, Landmarks, square
 from occcam.faces.networks import MESH_SIDE, Detection, Detector, Mesh
-from occcam.faces.resampling import chain, cut, moved
+from occcam.faces.resampling import cut, moved
 
 SAME_PLACE = 0.5
 """Boxes that overlap by more than this hold one face."""
@@ -104,9 +104,10 @@ class Finder:
             face = self.refit(pixels, face)
         if not GONE < face.presence < _FAIR:
             return face
-        view = face.region(self._near.side, 2 * _MARGIN)
-        found = self._near(cut(pixels, view, (self._near.side, self._near.side)))
-        fits = (self.fit(pixels, chain(view, _region_of(each))) for each in found[:1])
+        rows, columns = face.box.grown(1, 1, 1).slices()
+        found = self._near(around) if (around := pixels[rows, columns]).size else []
+        places = (each.shifted((columns.start, rows.start)) for each in found[:1])
+        fits = (self.fit(pixels, _region_of(each)) for each in places)
         there = (each for each in fits if among(each.box, [face.box]))
         return max([face, *there], key=lambda each: each.presence)
 

@@ -15,6 +15,7 @@ from occcam.tracking.config import SceneryConfig
 _GRID = np.mgrid[0.2:0.8:5j, 0.2:0.8:5j].reshape(2, -1).T.astype(np.float32)
 _MAX_RESIDUAL = 20  # mean grey levels between two normalised windows that show the same thing
 _LEAST_CONTRAST = 8  # grey levels; under it, noise passes for a small movement
+_STAYED_SHARE = 0.15  # if more of a face than this stays in place, it has not moved
 _BLINK = 0.1  # the fall in an eye's correlation with itself that neither noise nor light explains
 _BACKGROUND_WIDTH_PX, _LEAST_CORNERS = 320, 12
 
@@ -44,10 +45,11 @@ class MovementTest:
             shifts = flow * self._step + offset
             noise_px = np.median(np.hypot(*(flow - np.median(flow, axis=0)).T))
             least_px = self._step * min(max(self._config.shift_px, 2 * noise_px), 1)
-            if np.mean(np.hypot(*shifts.T) < least_px) > 0.15:
+            shift, stayed = np.median(shifts, axis=0), np.hypot(*shifts.T) < least_px
+            if stayed.mean() > _STAYED_SHARE or self._is_partly_fixed(frame, shift):
                 return self._has_blinked(patch)
             camera = _camera_motion(self._frame, frame, [box, *everyone], box.centre)
-            if np.hypot(*(np.median(shifts, axis=0) - camera)) >= np.hypot(*camera):
+            if np.hypot(*(shift - camera)) >= np.hypot(*camera):
                 return True
         self._start_from(frame, face)
         return False
@@ -61,6 +63,15 @@ class MovementTest:
             _normalised(self._patch), _normalised(self._cut(frame, np.zeros(2))), points
         )
         return np.count_nonzero(np.hypot(*flow.T) < 2 * self._config.shift_px) > len(points) / 3
+
+    def _is_partly_fixed(self, frame: Frame, shift: Array) -> bool:
+        """Hair that moves over half of a picture drags the flow along, but not the other half."""
+
+        def errors(offset: Array) -> Array:
+            difference = cv2.absdiff(self._patch, self._cut(frame, offset)).astype(np.float32)
+            return cv2.resize(difference, (7, 7), interpolation=cv2.INTER_AREA)[1:-1, 1:-1]
+
+        return bool(np.mean(2 * errors(np.zeros(2)) + 1 < errors(shift)) > _STAYED_SHARE)
 
     def _has_blinked(self, patch: Array) -> bool:
         face, side = self._face, max(len(patch) // 5, 4)
