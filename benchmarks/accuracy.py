@@ -30,7 +30,7 @@ from occcam.capture.pictures import read_picture
 from occcam.cli.output import progress
 from occcam.evaluation.evaluate import Answer, outcomes, split
 from occcam.evaluation.manifest import read_manifest
-from occcam.evaluation.methods import PaperMethod, RecognizerMethod, cropper
+from occcam.evaluation.methods import PaperMethod, RecognizerMethod, cropper, subject
 from occcam.faces.finder import Finder
 from occcam.recognition.model import built_in
 from occcam.recognition.paper.presets import LAYOUTS, PaperModel, PaperSettings
@@ -66,6 +66,19 @@ class Nearest:
         if (vector := self._describe(pixels)) is None:
             return None
         return Answer(-np.square(np.array(self._gallery) - vector).sum(axis=1))
+
+
+class CentredPeer(YuNetSFace):
+    """The peer, on the same face as `evaluate`: that over the centre, or else the largest."""
+
+    def detect(self, pixels):
+        self._detector.setInputSize(size := pixels.shape[1::-1])
+        _, faces = self._detector.detect(pixels)
+
+        def rank(face):
+            return all(abs(face[:2] + face[2:4] / 2 - np.divide(size, 2)) < face[2:4] / 2), face[2]
+
+        return None if faces is None else max(faces, key=rank)
 
 
 def remembering(function):
@@ -112,7 +125,7 @@ def others(data):
         kind, band = [("sunglasses", (0.25, 0.46)), ("scarf", (0.62, 1))][seed % 2]
         if (face := crop(dress(pixels, kind, seed))) is not None:
             examples.append((face, band))
-    makers = {PEER: partial(Nearest, remembering(YuNetSFace(data / "models")))}
+    makers = {PEER: partial(Nearest, remembering(CentredPeer(data / "models")))}
     for preset in LAYOUTS:
         makers[preset] = partial(
             PaperMethod, PaperModel.fit(examples, preset, PaperSettings()), crop
@@ -155,7 +168,7 @@ def alike_counts(data, makers, network, find):
     scorer = Scorer(built_in()[0])
 
     def embed(pixels):
-        for face in find(pixels)[:1]:
+        for face in subject(pixels, find(pixels)):
             return network(scorer.crop(pixels, scorer.extractor.align(pixels, face).camera))
         return None
 

@@ -1,6 +1,6 @@
 """`train` and `evaluate`."""
 
-import csv
+from contextlib import ExitStack
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from occcam.cli import output
+from occcam.cli.options import flag
 from occcam.core import paths
 
 app = typer.Typer()
@@ -22,7 +23,7 @@ class Preset(StrEnum):
 
 Aligned = Annotated[
     bool,
-    typer.Option("--aligned", help="The pictures are cropped faces already; paper presets only."),
+    flag("--aligned", help="The pictures are cropped faces already; paper presets only."),
 ]
 
 
@@ -40,7 +41,7 @@ def train(
     aligned: Aligned = False,
     verifier: Annotated[
         bool,
-        typer.Option("--verifier", help="Learn from the installed verifier, and calibrate it."),
+        flag("--verifier", help="Learn from the installed verifier, and calibrate it."),
     ] = False,
 ) -> None:
     """Train a model, to measure with `evaluate`. Recognising people needs no training.
@@ -74,68 +75,50 @@ def evaluate(
         Path | None, typer.Option(help="A trained model, in place of the built-in one.")
     ] = None,
     aligned: Aligned = False,
-    verifier: Annotated[
-        bool, typer.Option("--verifier", help="Use the installed verifier.")
-    ] = False,
-    mask: Annotated[bool, typer.Option(help="Leave occluded rows out of the match.")] = True,
+    verifier: Annotated[bool, flag("--verifier", help="Use the installed verifier.")] = False,
+    mask: Annotated[
+        bool, flag("--mask/--no-mask", help="Leave occluded rows out of the match.")
+    ] = True,
     curves: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw the error curves to a picture.")
     ] = None,
     scores: Annotated[
         Path | None, typer.Option(metavar="FILE.csv", help="Write a row for each probe.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="One JSON object a condition.")] = False,
+    as_json: Annotated[bool, flag("--json", help="One JSON object a condition.")] = False,
 ) -> None:
     """Measure how well a model recognises a manifest's probes. No database is touched.
 
     Example: occcam evaluate faces.csv --curves errors.png
     """
-    from occcam.evaluation.evaluate import PROBE_COLUMNS, outcomes
+    from occcam.core.files import private_file
+    from occcam.evaluation.curves import check_format, draw_curves
+    from occcam.evaluation.evaluate import outcomes
     from occcam.evaluation.manifest import read_manifest
     from occcam.evaluation.methods import method_for
+    from occcam.report.evaluation import outcomes_table, write_probes
 
     entries = read_manifest(manifest)
-    if (
-        scores
-        and scores.exists()
-        and any(each and scores.samefile(each) for each in (manifest, model))
-    ):
+    network = paths.verifier_file() if verifier else None
+    method = method_for(model, aligned=aligned, verifier=network, masked=mask)
+    if scores and scores.exists() and any(it and scores.samefile(it) for it in (manifest, model)):
         raise typer.BadParameter(
             "that would overwrite an input; choose another name", param_hint="--scores"
         )
-    network = paths.verifier_file() if verifier else None
-    method = method_for(model, aligned=aligned, verifier=network, masked=mask)
-    results = list(outcomes(method, entries, output.progress))
-    rows = [result.as_json() for result in results]
-    if as_json:
-        for row in rows:
-            output.json_line(row)
-    else:
-        width = max(len("condition"), *(len(row["condition"]) for row in rows))
-        for first, *rest in [list(rows[0]), *(row.values() for row in rows)]:
-            output.result(
-                f"{first:{width}}"
-                + "".join(
-                    f"{_cell(value):>{len(key) + 3}}"
-                    for key, value in zip(list(rows[0])[1:], rest, strict=True)
-                )
-            )
     if curves:
-        from occcam.evaluation.curves import draw_curves
-
-        draw_curves(results, curves)
-    if scores:
-        from occcam.core.files import private_file
-        from occcam.report.spreadsheet import as_text
-
-        with private_file(scores) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-            writer = csv.DictWriter(file, PROBE_COLUMNS, lineterminator="\n")
-            writer.writeheader()
-            for row in (row for result in results for row in result.rows()):
-                writer.writerow(
-                    {k: as_text(v) if isinstance(v, str) else v for k, v in row.items()}
-                )
-
-
-def _cell(value: object) -> str:
-    return "-" if value is None else f"{value:.1%}" if isinstance(value, float) else str(value)
+        check_format(curves)
+    with ExitStack() as drafts:  # opened first, so that an unwritable file costs no evaluation
+        writers = [
+            (write, drafts.enter_context(private_file(path)))
+            for write, path in ((draw_curves, curves), (write_probes, scores))
+            if path
+        ]
+        results = list(outcomes(method, entries, output.progress))
+        for write, draft in writers:
+            write(results, draft)
+    if as_json:
+        for result in results:
+            output.json_line(result.as_json())
+    else:
+        for line in outcomes_table(results):
+            output.result(line)

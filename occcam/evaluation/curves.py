@@ -4,17 +4,22 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from occcam.core.errors import OcccamError
-from occcam.core.files import private_file
 from occcam.evaluation.evaluate import Outcome
 
 
-def draw_curves(outcomes: Sequence[Outcome], path: Path) -> None:
-    figure = Figure(figsize=(7, 4.5), dpi=130, layout="constrained")
-    if path.suffix[1:].lower() not in figure.canvas.get_supported_filetypes():
+def check_format(path: Path) -> None:
+    from matplotlib.backend_bases import FigureCanvasBase  # slow to import, and seldom needed
+
+    if path.suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
         raise OcccamError(f"{path}: that is no picture format; use .png, .svg or .pdf")
+
+
+def draw_curves(outcomes: Sequence[Outcome], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(7, 4.5), dpi=130, layout="constrained")
     axes = figure.subplots()
     lines, labels = [], []
     for outcome in outcomes:
@@ -31,5 +36,4 @@ def draw_curves(outcomes: Sequence[Outcome], path: Path) -> None:
     axes.grid(alpha=0.3)
     for text in axes.legend(lines, labels).get_texts():
         text.set_parse_math(False)
-    with private_file(path) as draft:
-        figure.savefig(draft)
+    figure.savefig(path)

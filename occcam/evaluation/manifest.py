@@ -67,7 +67,7 @@ def _header(text: str) -> tuple[int, str, list[str]]:
             columns = [name.strip().strip('"').strip().lower() for name in line.split(separator)]
             if not set(_REQUIRED) <= set(columns):
                 continue
-            for name in (*_REQUIRED, "covered"):
+            for name in (*_REQUIRED, "covered", "group", "sex"):
                 if columns.count(name) > 1:
                     raise ValueError(f"line {number} has two columns named {name}; remove one")
             return number, separator, columns
@@ -102,10 +102,11 @@ def _entry(line: int, cells: dict[str, str], folder: Path) -> Entry:
     for name in _REQUIRED:
         if not cells.get(name):
             raise ValueError(f"line {line} has no {name}; fill it in, or remove the row")
+    condition = _label(cells["condition"]).lower().rstrip(".")
     return Entry(
         folder / cells["path"].replace("\\", "/"),
         _label(cells["person"]),
-        _label(cells["condition"]).lower().rstrip("."),
+        "enroll" if condition == "enrol" else condition,
         _band(line, cells["covered"]) if cells.get("covered") else None,
         _label(f"{cells.get('group', '')} {cells.get('sex', '')}").lower(),
     )

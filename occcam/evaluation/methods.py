@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from occcam.core.errors import OcccamError
-from occcam.core.results import Array, Pixels
+from occcam.core.results import Array, Box, Pixels
 from occcam.evaluation.evaluate import Answer, Method
 from occcam.faces.finder import Finder
 from occcam.faces.landmarks import Landmarks
@@ -23,8 +23,12 @@ NEEDS_ALIGNMENT = "this model aligns faces itself; drop --aligned, or use a pape
 NO_VERIFIER = "the paper's presets take no verifier; drop --verifier"
 
 
+class OtherRelease(OcccamError):
+    """A model's file whose parts are not this release's."""
+
+
 class RecognizerMethod:
-    """The recogniser that the daemon uses, on each picture's largest face. It refuses nobody."""
+    """The recogniser that the daemon uses, on each picture's `subject`. It refuses nobody."""
 
     gives_names = True
 
@@ -42,13 +46,15 @@ class RecognizerMethod:
         gallery = self._recognizer.gallery
         name = str(len(gallery.snapshot.people))
         try:
-            gallery.enroll(name, pixels, self._find(pixels)[:1], twin=True, strict=False)
+            gallery.enroll(
+                name, pixels, subject(pixels, self._find(pixels)), twin=True, strict=False
+            )
         except OcccamError:  # no face, or too small a one
             return False
         return True
 
     def answer(self, pixels: Pixels) -> Answer | None:
-        for landmarks in self._find(pixels)[:1]:
+        for landmarks in subject(pixels, self._find(pixels)):
             face, scores, quality = self._recognizer.match(pixels, landmarks, masked=self._masked)
             decide = partial(self._recognizer.gallery.snapshot.decide, quality=quality)
             return Answer(scores, decide, face.covered)
@@ -80,6 +86,12 @@ class PaperMethod:
         return np.array(self._features)
 
 
+def subject(pixels: Pixels, faces: list[Landmarks]) -> list[Landmarks]:
+    """The one face that a picture is of, if any: that over its centre, or else the largest."""
+    centre = Box(pixels.shape[1] // 2, len(pixels) // 2, 1, 1)
+    return ([face for face in faces if face.box.overlap(centre) > 0] or faces)[:1]
+
+
 def method_for(path: Path | None, *, aligned: bool, verifier: Path | None, masked: bool) -> Method:
     """For a model's file, or for the built-in model."""
     model = load_model(path) if path else built_in()[0]
@@ -101,7 +113,7 @@ def cropper(*, aligned: bool) -> Cropper:
     finder, extractor = Finder(), FeatureExtractor(built_in()[0])
 
     def crop(pixels: Pixels) -> Pixels | None:
-        faces = finder.find(pixels)
+        faces = subject(pixels, finder.find(pixels))
         return extractor.align(pixels, faces[0]).pixels if faces else None
 
     return crop
@@ -113,8 +125,10 @@ def load_model(path: Path) -> Model | PaperModel:
             model: Model | PaperModel = archive.unpack(file, Model, PaperModel)
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise OcccamError(f"{path}: {error.strerror}; give a model from `occcam train`") from None
-    except Exception:  # the zip, the arrays and their names each fail in their own way
-        raise OcccamError(
-            f"{path} is damaged or no model of this release; make one with `occcam train`"
+    except archive.OtherLayout:
+        raise OtherRelease(
+            f"{path} was trained by another release; train it again with `occcam train`"
         ) from None
+    except Exception:  # the zip, the arrays and their names each fail in their own way
+        raise OcccamError(f"{path} is damaged or no model; make one with `occcam train`") from None
     return model

@@ -14,6 +14,10 @@ MAX_BYTES = 1 << 30
 _LARGE = 20_000  # arrays of more numbers than this are stored at half precision
 
 
+class OtherLayout(Exception):
+    """The archive holds an object of the right kind, but with other attributes."""
+
+
 def pack(model: Any) -> bytes:
     """An object's annotated attributes, and theirs. One model always gives the same bytes."""
     content = io.BytesIO()
@@ -30,7 +34,11 @@ def unpack(file: BinaryIO, *kinds: type) -> Any:
         if sum(member.file_size for member in archive.zip.infolist()) > MAX_BYTES:
             raise ValueError("too large")
         name = archive.files[0].partition(".")[0]
-        return _rebuild({kind.__name__: kind for kind in kinds}[name], name, archive)
+        kind = {kind.__name__: kind for kind in kinds}[name]
+        try:
+            return _rebuild(kind, name, archive)
+        except KeyError:
+            raise OtherLayout from None
 
 
 def _arrays(name: str, value: Any) -> Iterator[tuple[str, Array]]:

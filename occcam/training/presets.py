@@ -7,7 +7,13 @@ from pathlib import Path
 from occcam.capture.pictures import read_picture
 from occcam.core.errors import OcccamError
 from occcam.evaluation.manifest import Entry
-from occcam.evaluation.methods import NEEDS_ALIGNMENT, NO_VERIFIER, cropper, load_model
+from occcam.evaluation.methods import (
+    NEEDS_ALIGNMENT,
+    NO_VERIFIER,
+    OtherRelease,
+    cropper,
+    load_model,
+)
 from occcam.evaluation.progress import Progress
 from occcam.recognition.model import Model
 from occcam.recognition.paper.presets import LAYOUTS, PaperModel, PaperSettings
@@ -43,6 +49,7 @@ def train(
     aligned: bool,
     verifier: Path | None,
 ) -> Model | PaperModel:
+    """The default model or one of the paper's, as the kind of `settings` says."""
     if isinstance(settings, Recipe):
         if aligned:
             raise OcccamError(NEEDS_ALIGNMENT)
@@ -62,10 +69,11 @@ def train(
 
 
 def check_replaceable(path: Path) -> None:
+    """Only a model, of any release, may be overwritten."""
     if path.is_file() and path.stat().st_size:
         try:
             load_model(path)
+        except OtherRelease:
+            pass
         except OcccamError:
-            raise OcccamError(
-                f"{path} exists and is no model of this release; choose another name"
-            ) from None
+            raise OcccamError(f"{path} exists and is no model; choose another name") from None

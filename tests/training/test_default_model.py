@@ -2,6 +2,7 @@
 
 import csv
 
+import numpy as np
 import pytest
 from faces import orl
 from recognizer.acting import filmed, seated, sitter
@@ -75,6 +76,30 @@ def test_each_probe_is_written_as_a_row_of_text(home):
     before = manifest.read_bytes()
     occcam("evaluate", manifest, "--scores", manifest, status=2)
     assert manifest.read_bytes() == before
+
+
+def test_the_face_in_the_middle_is_the_one_measured(home):
+    pair = scene(
+        (sitter("Al"), 130, 240, 0.8, 0), (sitter("Grace"), 400, 240, 0.6, 0), size_wh=(800, 480)
+    )
+    rows = [(sitter(name), name, "enrol") for name in ("Grace", "Al")] + [(pair, "Grace", "pair")]
+    assert evaluate(write_manifest(home / "faces.csv", rows))["pair"]["rank1"] == 1
+
+
+@pytest.mark.parametrize(
+    ("option", "name", "hint"), [("--curves", "a.jgp", ".png"), ("--scores", "no/a.csv", "folder")]
+)
+def test_a_bad_output_is_refused_before_any_picture_is_read(home, option, name, hint):
+    manifest = home / "faces.csv"
+    manifest.write_text("path,person,condition\nabsent.png,Al,enroll\nabsent.png,Al,bare\n")
+    assert hint in refusal("evaluate", manifest, option, home / name)
+
+
+def test_another_releases_model_is_to_be_trained_again_and_may_be_replaced(home):
+    np.savez(old := home / "old.npz", **{"Model.sight.shape": np.zeros(3)})
+    manifest = write_manifest(home / "faces.csv", [(sitter("Al"), "Al", "enroll")])
+    assert "train it again" in refusal("evaluate", manifest, "--model", old)
+    assert "12 people" in refusal("train", manifest, "--output", old)
 
 
 def test_too_few_people_to_train_on(home):
