@@ -36,10 +36,16 @@ def to_score(z: Array) -> Array:
     return scores
 
 
+def to_z(scores: Array) -> Array:
+    """The inverse of `to_score`."""
+    z: Array = np.interp(scores, _SCORES, _Z)
+    return z
+
+
 def pair_terms(probe: Array, enrolled: Array, *others: Array) -> Array:
     """Terms x pairs: 1, each fact about the probe, about the enrolled, their products, and others.
 
-    The products matter most: two faces that are poor in the same way look alike.
+    The products matter most: two faces that are seen in the same way look alike.
     """
     count = len(probe)
     terms = np.empty((1 + 3 * count + len(others), len(enrolled)), np.float32)

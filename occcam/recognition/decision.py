@@ -1,20 +1,28 @@
 """From scores to one of three answers: this person, somebody else, or no telling."""
 
 import math
+from dataclasses import dataclass
+from functools import lru_cache
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
 from occcam.core.results import Array, Verdict
+from occcam.recognition.calibration import to_z
+from occcam.recognition.conditions import MOST_HIDDEN
 from occcam.recognition.quality import Quality
 
 _LEAD = 0.7  # by which the closest person must beat the next
-_WITNESSES = 12
-_PRIOR = 2  # the calibration's own word is worth so many witnesses
-_TAIL_GAIN = 2.5  # what lifts the runners-up by 1 lifts a score at the threshold by about this
+_RUNNERS_UP = 6
+_FEWEST = 12  # however unlike the runners-up are, so many of a gallery may be hard strangers
+_MOST_PEOPLE = 128  # in a larger gallery, the runners-up themselves show a heavy tail
+_LOWEST_Z = -3
 
 
 class Decision(NamedTuple):
+    """What one face's scores come to."""
+
     verdict: Verdict
     entry: int | None
     """Who is named, as an index into the scores."""
@@ -23,47 +31,58 @@ class Decision(NamedTuple):
     """Why there is no name."""
 
 
-def threshold(scores: Array, error_rate: float, margin: float) -> float:
-    """The score that a stranger reaches against any of these people at no more than that rate.
+@dataclass(frozen=True)
+class Rule:
+    """The fitted levels that the three answers rest on."""
 
-    It is log10((people + margin) / rate), corrected by the runners-up, who are strangers. Of n
-    hard strangers, the k-th is expected to score log10(e) (1/k + ... + 1/n). Where they score
-    more, this room or headwear makes people alike, and the threshold rises. Where they score less,
-    few of the gallery are hard strangers, and only those few count.
+    margin: Array
+    """The weights of `gallery_terms`."""
+    stranger_below: Array
+    """For each `Grade` of view, the score under which an enrolled person almost never falls."""
+
+    def threshold(self, scores: Array, quality: Quality, error_rate: float) -> float:
+        """log10(people / rate), plus a margin for how alike this face and this gallery are."""
+        scores = scores if len(scores) else np.zeros(1)
+        margin = float(gallery_terms(scores, quality.visible_fraction) @ self.margin)
+        return max(math.log10(len(scores)) + margin, math.log10(_FEWEST)) - math.log10(error_rate)
+
+    def decide(self, scores: Array, quality: Quality, error_rate: float) -> Decision:
+        """`scores` are those of everyone enrolled."""
+        bar = self.threshold(scores, quality, error_rate)
+        if quality.problem:
+            return Decision(Verdict.UNCLEAR, None, bar, quality.problem)
+        best = scores.max(initial=0)
+        if best >= bar:
+            if np.count_nonzero(scores > best - _LEAD) == 1:
+                return Decision(Verdict.NAMED, int(scores.argmax()), bar, None)
+            return Decision(Verdict.UNCLEAR, None, bar, "as like one enrolled person as another")
+        if best < self.stranger_below[quality.grade]:
+            return Decision(Verdict.STRANGER, None, bar, "like nobody who is enrolled")
+        return Decision(Verdict.UNCLEAR, None, bar, quality.flaw or "not like enough to be sure")
+
+
+def gallery_terms(scores: Array, visible_fraction: Array | float) -> Array:
+    """From ... x people to ... x 6: what the best stranger's score can be predicted from.
+
+    All but the best are strangers to this face, so they test the calibration. The terms are 1; how
+    few they are; their mean z; by how much the highest of them pass the z that is expected of hard
+    strangers; how much of the face is hidden; and log10(people). The means are shrunk toward 0.
     """
-    people = len(scores)
-    lift, count = 0.0, min(people // 2, _WITNESSES)
-    if count:
-        # Another picture of the same person, or a twin, must not count for more than a near miss.
-        runners_up = np.minimum(
-            np.sort(scores)[-2 : -2 - count : -1], math.log10(people / error_rate)
-        )
-        expected = np.cumsum(1 / np.arange(people - 1, 0, -1))[-count:] / math.log(10)
-        lift = float(runners_up.sum() - expected.sum()) / (count + _PRIOR)
-    return math.log10((people + margin) / error_rate) + max(lift, _TAIL_GAIN * lift)
+    people = scores.shape[-1]
+    expected, ceiling = _expected_z(people)
+    # Another picture of the same person, or a twin, must not count for more than a near miss.
+    z = to_z(np.sort(scores)[..., -2::-1]).clip(_LOWEST_Z, ceiling)
+    terms = np.empty((*scores.shape[:-1], 6))
+    terms[:] = 1, people**-0.5, 0, 0, 0, math.log10(min(people, _MOST_PEOPLE))
+    terms[..., 2] = z.sum(axis=-1) / (people + 1)
+    terms[..., 3] = (z[..., : len(expected)] - expected).sum(axis=-1) / (len(expected) + 1)
+    terms[..., 4] = np.minimum(1 - visible_fraction, MOST_HIDDEN)
+    return terms
 
 
-def decide(
-    scores: Array, quality: Quality, stranger_below: Array, error_rate: float, *, verified: bool
-) -> Decision:
-    """`scores` are those of everyone enrolled, and `stranger_below` is by the view's grade."""
-    bar = threshold(scores, error_rate, _margin(len(scores), quality, verified=verified))
-    if quality.problem:
-        return Decision(Verdict.UNCLEAR, None, bar, quality.problem)
-    best = scores.max(initial=0)
-    if best >= bar:
-        if np.count_nonzero(scores > best - _LEAD) == 1:
-            return Decision(Verdict.NAMED, int(scores.argmax()), bar, None)
-        return Decision(Verdict.UNCLEAR, None, bar, "as like one enrolled person as another")
-    if best < stranger_below[quality.grade]:
-        return Decision(Verdict.STRANGER, None, bar, "like nobody who is enrolled")
-    return Decision(Verdict.UNCLEAR, None, bar, quality.flaw or "not like enough to be sure")
-
-
-def _margin(people: int, quality: Quality, *, verified: bool) -> float:
-    """So many people are added to the gallery's count, for what calibration cannot foresee."""
-    if not verified:
-        # One lamp can make anybody alike to 2DPCA, and a tiny gallery has no runners-up to show it.
-        return 40 + 120 / max(people, 1)
-    # The verifier's risk is a lookalike among dozens. Under a mask, calibration has room to spare.
-    return 12 if quality.visible_fraction < 0.65 else min(12 + people, 40)
+@lru_cache(64)
+def _expected_z(people: int) -> tuple[Array, float]:
+    """Of the highest runners-up, by Blom's formula; and what one gallery in 100 would reach."""
+    z = NormalDist().inv_cdf
+    ranks = range(1, min(people // 2, _RUNNERS_UP) + 1)
+    return np.array([-z((rank - 0.375) / (people - 0.75)) for rank in ranks]), -z(0.01 / people)

@@ -7,11 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from occcam.core.results import Array
+from occcam.recognition.conditions import CONDITIONS
 from occcam.recognition.matching import CELLS, TWINS
 from occcam.recognition.quality import Quality as Quality
 
-CONDITIONS = 4
-"""How hidden the eyes, the mouth and the whole face are, and how far it is turned."""
 TEMPLATE_EXTRAS = CELLS + CONDITIONS + 2
 
 _LEAST_SHARED = 0.1
@@ -20,6 +19,8 @@ _HALVING_DEG = 30.0  # so great a change of pose halves the similarity of any tw
 
 @dataclass(frozen=True)
 class Descriptor:
+    """What 2DPCA makes of a face: its mask, its cells, and how good a view it is."""
+
     occlusion_prob: Array
     """Rows x strips: the probability that each is occluded."""
     occluded: Array
@@ -32,6 +33,7 @@ class Descriptor:
     weights: Array
     """Each cell's visibility times its share of what tells people apart."""
     conditions: Array
+    """What the calibration needs to know of this view."""
     pose: tuple[float, float]
 
     @cached_property
@@ -48,6 +50,7 @@ class Descriptor:
         It gives the weighted sum of the cells' cosines, and the weight of the cells that both show.
         The face is compared as it is and mirrored, and the closer counts three quarters. So a
         mirrored selfie serves as well as a photograph, and one cheek stands in for the other.
+        The two weights are mixed likewise, whichever way round was closer.
         """
         size = self.cells.size
         cells = (self.cells * self.weights[:, None]).take(_BOTH_WAYS, axis=0).reshape(2, size)
@@ -75,6 +78,7 @@ class Descriptor:
 
 
 def conditions_of(templates: Array) -> Array:
+    """Templates x conditions."""
     return templates[:, -2 - CONDITIONS : -2]
 
 

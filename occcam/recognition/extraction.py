@@ -9,6 +9,7 @@ from occcam.core.results import Array, Box, Frame, Pixels
 from occcam.faces.alignment import HEIGHT, UNIT, Aligner, apply_delta
 from occcam.faces.landmarks import Landmarks
 from occcam.recognition import features
+from occcam.recognition.conditions import EYE_ROWS, conditions
 from occcam.recognition.descriptor import Descriptor
 from occcam.recognition.features import ROWS, STRIPS
 from occcam.recognition.frontend import COARSE_AXES, coarse_rows
@@ -18,8 +19,6 @@ from occcam.recognition.model import Model
 from occcam.recognition.occlusion import covered, is_occluded, occluded_share
 from occcam.recognition.quality import assess
 
-# Few training pairs lie beyond these, so the calibration is not extended past them.
-_MOST_HIDDEN, _MOST_TURN_DEG = 0.3, 58
 # A surface counts in full down to the first share of its frontal size, and not below the second.
 _FULL_SIZE, _EDGE_ON = 0.95, 0.45
 
@@ -73,7 +72,7 @@ class FeatureExtractor:
         if also_occluded is not None:
             left_out |= also_occluded
         left_out &= masked
-        occluded, kept = is_occluded(occlusion_prob), ~left_out.reshape(-1, 1)
+        occluded, rows = is_occluded(occlusion_prob), aligned.rows * ~left_out.reshape(-1, 1)
 
         unhidden = cell_visibility(left_out)
         visible_fraction = float(unhidden @ self._matcher.cell_weights)
@@ -88,16 +87,23 @@ class FeatureExtractor:
             brow_only=min(eyes, mouth) > 0.5,
             cut_off=outside is not None and 2 * outside.sum() > left_out.sum(),
         )
-        hidden, turn = min(1 - visible_fraction, _MOST_HIDDEN), min(turn_deg, _MOST_TURN_DEG)
+        spectacles = rows[EYE_ROWS].ravel() @ self.model.spectacles[:-1] + self.model.spectacles[-1]
         return Descriptor(
             occlusion_prob=occlusion_prob,
             occluded=occluded,
             covered=covered(occluded),
             quality=quality,
-            cells=self._matcher.cells(aligned.rows * kept, visibility),
+            cells=self._matcher.cells(rows, visibility),
             visibility=visibility,
             weights=visibility * self._matcher.cell_weights,
-            conditions=np.array([eyes, mouth, hidden, (turn / _MOST_TURN_DEG) ** 2], np.float32),
+            conditions=conditions(
+                aligned.pixels,
+                landmarks.pose,
+                eyes=eyes,
+                mouth=mouth,
+                hidden=1 - visible_fraction,
+                spectacles=spectacles,
+            ),
             pose=landmarks.pose,
         )
 

@@ -9,6 +9,7 @@ from importlib.resources import files
 from occcam.core.results import Array
 from occcam.recognition import archive
 from occcam.recognition.calibration import Calibration
+from occcam.recognition.decision import Rule
 from occcam.recognition.descriptor import TEMPLATE_EXTRAS
 from occcam.recognition.frontend import Frontend
 from occcam.recognition.matching import Matcher
@@ -18,12 +19,15 @@ from occcam.recognition.verification import Verification
 
 @dataclass(frozen=True)
 class Model:
+    """Each stage's learned part, in the order that a face goes through them."""
+
     frontend: Frontend
     occlusion: OcclusionNet
     matcher: Matcher
+    spectacles: Array
+    """A linear map from the `EYE_ROWS` to 1 for spectacles and 0 for none. The last is a bias."""
     calibration: Calibration
-    stranger_below: Array
-    """For each `Grade` of view, the score under which an enrolled person almost never falls."""
+    rule: Rule
     same_face: float
     """The `Descriptor.similarity` above which two frames of one sitting show one person."""
     verification: Verification | None

@@ -5,7 +5,7 @@ import numpy as np
 from occcam.core.errors import OcccamError
 from occcam.core.results import Array, Pixels
 from occcam.faces.landmarks import Landmarks
-from occcam.recognition import decision, verification
+from occcam.recognition import verification
 from occcam.recognition.calibration import row_evidence, to_score
 from occcam.recognition.decision import Decision as Decision
 from occcam.recognition.descriptor import Descriptor
@@ -79,21 +79,20 @@ class Scorer:
         if embedding is None or enrolled_embeddings is None:
             return to_score(self._row_z(descriptor, templates))
         fusion = self._verification.fusions[Wear.of(descriptor)]
-        z = fusion.calibration.standardised(
-            *verification.network_evidence(descriptor, templates, embedding, enrolled_embeddings)
+        raw, terms = verification.network_evidence(
+            descriptor, templates, embedding, enrolled_embeddings
         )
         if fusion.row_weight:
-            z = fusion.fused(z, self._row_z(descriptor, templates), descriptor.quality.turn_deg)
-        return to_score(z)
+            row_z = self._row_z(descriptor, templates)
+            raw += fusion.row_weight * verification.row_support(row_z, descriptor.quality.turn_deg)
+        return to_score(fusion.calibration.standardised(raw, terms))
 
     def decide(
         self, scores: Array, quality: Quality, *, verified: bool, error_rate: float
     ) -> Decision:
         """From the scores of everyone enrolled, which are `verified` if they used embeddings."""
-        fitted = self._verification if verified else self.model
-        return decision.decide(
-            scores, quality, fitted.stranger_below, error_rate, verified=verified
-        )
+        rule = self._verification.rule if verified else self.model.rule
+        return rule.decide(scores, quality, error_rate)
 
     def _row_z(self, descriptor: Descriptor, templates: Array) -> Array:
         return self.model.calibration.standardised(*row_evidence(descriptor, templates))

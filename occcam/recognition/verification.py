@@ -1,6 +1,5 @@
 """The verifier's part in a score, and its fusion with 2DPCA's where a face is covered."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
@@ -13,6 +12,8 @@ from occcam.faces.alignment import Aligner
 from occcam.faces.landmarks import five_points
 from occcam.faces.resampling import cut, fit_similarity
 from occcam.recognition.calibration import Calibration, pair_terms
+from occcam.recognition.conditions import EYES, MOUTH
+from occcam.recognition.decision import Rule
 from occcam.recognition.descriptor import Descriptor, conditions_of
 from occcam.recognition.matching import unit_length
 from occcam.verifier import sface
@@ -20,13 +21,11 @@ from occcam.verifier import sface
 Network = Callable[[Pixels], Array]
 """The verifier: from a crop to a unit vector."""
 
-# SFace does better, above all on turned and masked faces, with a little more of the head in view.
-_POINTS = (sface.POINTS - (56, 70)) * 0.93 + (56, 70)
 _MASK = np.column_stack(
-    [(17, 43, 56, 69, 95, 89, 71, 41, 23), (68, 64, 60, 64, 68, 96, 111, 111, 96)]
+    [(14, 42, 56, 70, 98, 91, 72, 40, 21), (68, 64, 59, 64, 68, 98, 111, 111, 98)]
 )
 _NEIGHBOURS = 16
-_NO_ROWS_DEG = 60
+_NO_ROWS_DEG, _TELLING_Z = 60, 1
 
 
 class Wear(IntEnum):
@@ -38,14 +37,18 @@ class Wear(IntEnum):
 
     @classmethod
     def of(cls, face: Descriptor) -> "Wear":
-        eyes, mouth = face.conditions[:2].tolist()
+        eyes, mouth = face.conditions[[EYES, MOUTH]].tolist()
         return cls.BARE if max(eyes, mouth) <= 0.5 else cls.MASK if mouth > eyes else cls.SUNGLASSES
 
 
 def crop(aligner: Aligner, pixels: Pixels, camera: Array) -> Pixels:
-    """The face as the verifier takes it."""
-    to_picture = fit_similarity(_POINTS, five_points(aligner.points(camera)))
-    return cut(pixels, to_picture, (sface.SIDE, sface.SIDE))
+    """The face as the verifier takes it.
+
+    The picture's points are fitted to SFace's, as in its training. Fitted the other way round, a
+    turned face would come out too large.
+    """
+    to_crop = fit_similarity(five_points(aligner.points(camera)), sface.POINTS)
+    return cut(pixels, cv2.invertAffineTransform(to_crop), (sface.SIDE, sface.SIDE))
 
 
 def in_each_wear(network: Network, face: Pixels, bare: Array) -> Array:
@@ -55,9 +58,9 @@ def in_each_wear(network: Network, face: Pixels, bare: Array) -> Array:
     """
     masked, shaded = cv2.flip(face, 1), cv2.flip(face, 1)
     cv2.fillPoly(masked, [_MASK], (215, 205, 195), cv2.LINE_AA)
-    for centre in (38, 54), (74, 54):
-        cv2.ellipse(shaded, centre, (15, 10), 0, 0, 360, (20, 20, 20), cv2.FILLED, cv2.LINE_AA)
-    cv2.line(shaded, (19, 50), (93, 50), (20, 20, 20), 2)
+    for centre in (37, 53), (75, 53):
+        cv2.ellipse(shaded, centre, (16, 11), 0, 0, 360, (20, 20, 20), cv2.FILLED, cv2.LINE_AA)
+    cv2.line(shaded, (16, 48), (96, 48), (20, 20, 20), 2)
     return unit_length(np.array([bare, bare + network(masked), bare + network(shaded)]))
 
 
@@ -86,22 +89,24 @@ def network_evidence(
     return known[:, :-1] @ embedding[:-1], terms
 
 
+def row_support(row_z: Array, turn_deg: Array | float) -> Array:
+    """What 2DPCA has to add to the verifier's cosine. It counts less as the head turns.
+
+    A grimace or a slipped alignment brings a true pair down to a stranger's level, so a low score
+    tells no more than a middling one.
+    """
+    frontal = np.maximum(1 - (turn_deg / _NO_ROWS_DEG) ** 2, 0)
+    support: Array = np.maximum(row_z - _TELLING_Z, 0) * frontal
+    return support
+
+
 @dataclass(frozen=True)
 class Fusion:
-    """For one `Wear`: the verifier's calibration, and what 2DPCA adds to it."""
+    """For one `Wear`: the raw score is the cosine plus `row_weight` times `row_support`."""
 
-    calibration: Calibration
     row_weight: float
-    """2DPCA's weight in a frontal face, where the verifier's is 1. It is 0 for a bare face."""
-    correlation: float
-    """Between strangers' two standardised scores."""
-
-    def fused(self, network_z: Array, row_z: Array, turn_deg: float) -> Array:
-        """The weighted sum, at unit variance for strangers. 2DPCA counts less as the head turns."""
-        weight = self.row_weight * max(1 - (turn_deg / _NO_ROWS_DEG) ** 2, 0)
-        spread = math.sqrt(1 + weight**2 + 2 * weight * self.correlation)
-        z: Array = (network_z + weight * row_z) / spread
-        return z
+    """0 for a bare face."""
+    calibration: Calibration
 
 
 @dataclass(frozen=True)
@@ -112,5 +117,4 @@ class Verification:
     """Clusters x values: means of many people's embeddings each."""
     fusions: list[Fusion]
     """One for each `Wear`."""
-    stranger_below: Array
-    """As `Model.stranger_below`, for scores with the verifier."""
+    rule: Rule

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence, Sized
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from multiprocessing import get_context
 from typing import NamedTuple
 
@@ -19,9 +19,9 @@ import numpy as np
 from numpy.random import Generator
 
 from occcam.capture.pictures import read_picture
+from occcam.core import names
 from occcam.core.errors import OcccamError
 from occcam.evaluation.manifest import Entry, held_out
-from occcam.faces.finder import Finder
 from occcam.faces.landmarks import Landmarks
 from occcam.faces.networks import MESH_SIDE
 from occcam.training import occluders as drawn
@@ -34,11 +34,13 @@ _LEAST_PEOPLE = 12
 _CAST = 20  # people in a session
 _PLAIN_EVERY = 5  # one session in so many keeps the real light and camera, and is only dressed
 _OCCLUDER_SHARES = {"sunglasses": 0.28, "mask": 0.26, "scarf": 0.12, "hand": 0.24, "thing": 0.1}
-_UNIFORM_SHARES = {drawn.spectacles: 0.08, drawn.headscarf: 0.12}
+_SHARED_WEAR_SHARES = {drawn.spectacles: 0.08, drawn.headscarf: 0.12}
 
 
 @dataclass(frozen=True)
 class Sample:
+    """One training face: a picture as it was shot, or staged in a session."""
+
     person: int
     group: int
     """People of one group have one manifest, and so one source, and one `group` and `sex`."""
@@ -80,7 +82,7 @@ def casts(manifests: Sequence[Sequence[Entry]], sessions: int) -> list[Cast]:
     for source, entries in enumerate(manifests):
         for entry in entries:
             if not held_out(entry):
-                person = numbers.setdefault(entry.person, len(numbers))
+                person = numbers.setdefault(names.key(entry.person), len(numbers))
                 groups[source, entry.group][person].append(entry)
     require_people(max(groups.values(), key=len, default=()))
     shares = np.sqrt([len(entries) for entries in manifests])
@@ -109,9 +111,6 @@ def stage(every: Sequence[Cast], seed: int) -> Iterator[list[Sample]]:
         yield from pool.map(partial(_stage_cast, seed=seed), every)
 
 
-_finder = cache(Finder)
-
-
 def _stage_cast(cast: Cast, seed: int) -> list[Sample]:
     shots: dict[int, list[tuple[Bust, tuple[float, float] | None]]] = defaultdict(list)
     for person, entries in cast.people.items():
@@ -129,21 +128,21 @@ def _stage_cast(cast: Cast, seed: int) -> list[Sample]:
         occluder = drawn.OCCLUDERS[
             rng.choice(list(_OCCLUDER_SHARES), p=list(_OCCLUDER_SHARES.values()))
         ]
-        uniform = [each for each, share in _UNIFORM_SHARES.items() if rng.random() < share]
-        identical = rng.random() < (0.5 if uniform else 0.2)
+        shared = [each for each, share in _SHARED_WEAR_SHARES.items() if rng.random() < share]
+        identical = rng.random() < (0.5 if shared else 0.2)
         for person, busts in shots.items():
             index = int(rng.integers(len(busts)))
             bust, band = busts[index]
             hiding = [occluder] if rng.random() < 0.55 else []
-            worn = [] if band else (uniform or _trimmings(hiding, rng)) + hiding
+            worn = [] if band else (shared or _own_style(hiding, rng)) + hiding
             outfit = setting + 1 if identical else int(rng.integers(2**62))
             if session % _PLAIN_EVERY:
                 scene = augment(bust, worn, session=setting, outfit=outfit, rng=rng)
             else:
                 scene = as_shot(bust, worn, outfit=outfit)
             if face := _found_in(scene, rng):
-                names = tuple(each.__name__ for each in worn)
-                samples.append(Sample(person, cast.group, index, session, scene, face, names, band))
+                kinds = tuple(each.__name__ for each in worn)
+                samples.append(Sample(person, cast.group, index, session, scene, face, kinds, band))
     return samples
 
 
@@ -151,7 +150,7 @@ def _bust(entry: Entry) -> Bust | None:
     pixels = read_picture(entry.path)
     margin = min(pixels.shape[:2]) // 4  # the detectors miss a face that fills its picture
     pixels = cv2.copyMakeBorder(pixels, margin, margin, margin, margin, cv2.BORDER_REPLICATE)
-    faces = _finder().find(pixels)
+    faces = drawn.finder().find(pixels)
     return Bust.of(pixels, faces[0]) if faces else None
 
 
@@ -159,12 +158,13 @@ def _found_in(scene: Scene, rng: Generator) -> Landmarks | None:
     """The mesh, from a region that is a little off, as a detector's is. None if it fails."""
     region = scene.face.region(MESH_SIDE, rng.normal(1.5, 0.06))
     region[:, 2] += rng.normal(0, 3, 2)
-    face = _finder().fit(scene.pixels, region)
+    face = drawn.finder().fit(scene.pixels, region)
     error = np.abs(face.points - scene.face.points)[:, :2].mean()
     return face if face.presence > 0 and error < 10 else None
 
 
-def _trimmings(hiding: list[drawn.Garment], rng: Generator) -> list[drawn.Garment]:
+def _own_style(hiding: list[drawn.Garment], rng: Generator) -> list[drawn.Garment]:
+    """What one person wears besides the session's occluder: a beard, a fringe, spectacles."""
     worn: list[drawn.Garment] = [
         each for each, share in ((drawn.beard, 0.04), (drawn.fringe, 0.06)) if rng.random() < share
     ]

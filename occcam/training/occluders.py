@@ -213,12 +213,13 @@ OCCLUDERS: dict[str, Garment] = {
 }
 
 
-_finder = cache(Finder)
+finder = cache(Finder)
+"""One for each process."""
 
 
 def dress(pixels: Pixels, kind: str, seed: int = 0) -> Pixels:
     """The picture with one of `OCCLUDERS` on its largest face."""
-    sketch = Sketch(pixels, _finder().find(pixels)[0], np.random.default_rng(seed))
+    sketch = Sketch(pixels, finder().find(pixels)[0], np.random.default_rng(seed))
     OCCLUDERS[kind](sketch)
     return sketch.pixels.clip(0, 255).astype(np.uint8)
 

@@ -1,14 +1,15 @@
-"""Learning which rows are occluded."""
+"""Learning which rows are occluded, and who wears spectacles."""
 
 from collections.abc import Iterable, Sequence
 
 import cv2
 import numpy as np
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neural_network import MLPClassifier
 
 from occcam.core.results import Array
 from occcam.faces.alignment import Aligner
+from occcam.recognition.conditions import EYE_ROWS
 from occcam.recognition.features import ROWS, STRIPS
 from occcam.recognition.occlusion import OcclusionNet, occluded_share
 from occcam.training.corpus import Sample
@@ -16,6 +17,7 @@ from occcam.training.corpus import Sample
 _ABOUT_THE_EYES = slice(5, 15)
 _DOUBTFUL, _LIKELY = 0.12, 0.5
 _DROPOUT = 0.2
+_SPECTACLES_RIDGE = 8000
 
 
 def labelled_rows(aligner: Aligner, sample: Sample, camera: Array) -> Array:
@@ -53,6 +55,15 @@ def with_real_sunglasses(
     return occluded | (usual & (chance > _LIKELY)[:, None, None]), ~(
         (chance > _DOUBTFUL) & (chance <= _LIKELY)
     )
+
+
+def fit_spectacles(samples: Sequence[Sample], rows: Array, occluded: Array) -> Array:
+    """`Model.spectacles`, from samples x (rows x strips) x components and their masks."""
+    clear = ~occluded.reshape(len(rows), -1, 1)
+    eyes = (rows[:, EYE_ROWS] * clear[:, EYE_ROWS]).reshape(len(rows), -1)
+    worn = [not {"spectacles", "goggles"}.isdisjoint(each.worn) for each in samples]
+    fitted = Ridge(alpha=_SPECTACLES_RIDGE * eyes.var()).fit(eyes, worn)
+    return np.append(fitted.coef_, fitted.intercept_).astype(np.float32)
 
 
 def fit_occlusion(

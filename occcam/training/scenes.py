@@ -25,7 +25,7 @@ from occcam.training.textures import cloth, colour, noise
 
 SIDE = 192
 # Points, how far they stray alone, and where a grin takes them: outward and down, in face units.
-_MUSCLES = (
+_EXPRESSION_POINTS = (
     (MOUTH_CORNERS, (0.06, 0.05), (0.08, -0.08)),
     (CHEEKS, (0, 0), (0.02, -0.05)),
     ([UPPER_LIP], (0, 0.04), (0, -0.02)),
@@ -73,7 +73,7 @@ class Bust:
         points, unit = self.face.points[:, :2], math.dist(*self.face.eyes)
         columns, rows = _COLUMNS.copy(), _ROWS.copy()
         grin = rng.normal(0.4, 0.8)
-        for moving, spread, grinning in _MUSCLES:
+        for moving, spread, grinning in _EXPRESSION_POINTS:
             pull = rng.normal(np.multiply(grinning, grin), spread) * unit
             for x, y in points[moving].tolist():
                 across, down = (np.exp(-(((_STEPS - at) / (0.3 * unit)) ** 2)) for at in (x, y))
@@ -124,6 +124,8 @@ class Bust:
 
 @dataclass(frozen=True)
 class Scene:
+    """A staged picture, with the mask of what was drawn over the face."""
+
     jpeg: Array
     """Kept compressed, since training holds tens of thousands."""
     hidden_png: Array

@@ -11,6 +11,7 @@ from occcam.evaluation.progress import Progress
 from occcam.faces.alignment import Aligner
 from occcam.recognition import verification
 from occcam.recognition.calibration import Calibration
+from occcam.recognition.decision import Rule
 from occcam.recognition.descriptor import Descriptor
 from occcam.recognition.extraction import FeatureExtractor
 from occcam.recognition.features import ROWS, STRIPS
@@ -20,11 +21,16 @@ from occcam.recognition.model import Model
 from occcam.recognition.occlusion import OcclusionNet
 from occcam.recognition.verification import Network, Wear
 from occcam.training import corpus, trials
-from occcam.training.calibrate import MISSED_ALONE, Pairs, cohort_of
+from occcam.training.calibrate import Pairs, cohort_of
 from occcam.training.corpus import Sample
 from occcam.training.frontend import aligned, fit_frontend
 from occcam.training.matcher import fit_matcher
-from occcam.training.occlusion import fit_occlusion, labelled_rows, with_real_sunglasses
+from occcam.training.occlusion import (
+    fit_occlusion,
+    fit_spectacles,
+    labelled_rows,
+    with_real_sunglasses,
+)
 from occcam.training.recipe import Recipe
 from occcam.training.scenes import SIDE
 
@@ -38,6 +44,7 @@ def train(
     network: Network | None,
     progress: Progress,
 ) -> Model:
+    """Stage the manifests' pictures and fit every part. `network` is the verifier, if any."""
     casts = corpus.casts(manifests, recipe.rooms)
     staged = progress(corpus.stage(casts, recipe.seed), "Staging", len(casts))
     samples = [each for cast in staged for each in cast]
@@ -68,12 +75,12 @@ class Training:
 
     def run(self) -> Model:
         unfitted = np.zeros(0)
-        model = Model(
-            self._frontend, *self._fit_rows(), Calibration(unfitted, unfitted), unfitted, 0, None
-        )
+        calibration, rule = Calibration(unfitted, unfitted), Rule(unfitted, unfitted)
+        occlusion, matcher, spectacles = self._fit_rows()
+        model = Model(self._frontend, occlusion, matcher, spectacles, calibration, rule, 0, None)
         return self._calibrated(model, self._describe(model))
 
-    def _fit_rows(self) -> tuple[OcclusionNet, Matcher]:
+    def _fit_rows(self) -> tuple[OcclusionNet, Matcher, Array]:
         samples, recipe, frontend = self._samples, self._recipe, self._frontend
         faces = self._progress(aligned(frontend, samples, self._cameras), "Measuring", len(samples))
         rows, colours = map(
@@ -103,12 +110,12 @@ class Training:
             factors=recipe.factors,
             pairs=self._progress(range(CELLS // 2), "Learning to match"),
         )
-        return occlusion, matcher
+        return occlusion, matcher, fit_spectacles(samples, rows, occluded)
 
     def _identities(self) -> Array:
         """For each sample, its person's mean embedding, or without a verifier a random code.
 
-        The group's mean is taken off: what a studio or an ancestry shares is no likeness.
+        The group's mean is taken off, so that a studio or an ancestry is not learned as identity.
         """
         shots = np.array([each.is_as_shot for each in self._samples])
         shape = self._people.max() + 1, self._embeddings.shape[1] if self._network else _CODE_VALUES
@@ -142,7 +149,7 @@ class Training:
         model = replace(
             model,
             calibration=calibration,
-            stranger_below=pairs.stranger_below(row_z, MISSED_ALONE),
+            rule=pairs.rule(row_z, verified=False),
             same_face=pairs.same_face(),
         )
         if not self._network:

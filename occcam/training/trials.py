@@ -12,7 +12,7 @@ from occcam.recognition.quality import Grade
 from occcam.training.corpus import Sample
 
 _ENROLLED_TURN_DEG = 35
-_STRANGERS_AS_SHOT, _STRANGERS_STAGED = 40, 12  # for each probe, from outside its session
+_STRANGERS_AS_SHOT, _STRANGERS_STAGED = 80, 40  # for each probe, from outside its session
 _REPEAT = 0.2  # by which two photographs' cosine passes their neighbours' if they are one person
 
 
@@ -20,10 +20,12 @@ class Trial(NamedTuple):
     """A probe, and the samples that stand for enrolled pictures."""
 
     probe: int
+    session: int
     enrolled: Array
     genuine: Array
     """Whether each is the probe's own person."""
     same_session: Array
+    """Whether each was staged with the probe."""
     real_light: bool
     """Whether the probe has its photograph's own light and camera."""
 
@@ -54,11 +56,12 @@ def trials(
     rng = np.random.default_rng(seed)
     sessions, groups, photographs = defaultdict(list), defaultdict(list), defaultdict(list)
     for index, (sample, face) in enumerate(zip(samples, faces, strict=True)):
-        if face.quality.problem or face.quality.turn_deg > _ENROLLED_TURN_DEG:
+        if face.quality.problem:
             continue
         if sample.is_as_shot:
             groups[sample.group].append(index)
-            if face.quality.grade < Grade.POOR and not face.covered:
+            frontal = face.quality.turn_deg <= _ENROLLED_TURN_DEG
+            if frontal and face.quality.grade < Grade.POOR and not face.covered:
                 photographs[sample.person].append(index)
         elif index % 2:  # each enrolled face costs two more runs of the verifier
             sessions[sample.session].append(index)
@@ -67,7 +70,7 @@ def trials(
         group = groups[sample.group]
         count = _STRANGERS_AS_SHOT if sample.is_as_shot else _STRANGERS_STAGED
         drawn = [group[at] for at in rng.choice(len(group), min(count, len(group)), replace=False)]
-        # Whoever repeats once may do so again, too unlike themselves to be noticed.
+        # Two people who each have a known repeat may well be one person, so they are not paired.
         strangers = [
             other
             for other in sessions[sample.session] + drawn
@@ -87,6 +90,7 @@ def trials(
             made.append(
                 Trial(
                     index,
+                    sample.session,
                     enrolled,
                     genuine,
                     np.array(together) & (not sample.is_as_shot),

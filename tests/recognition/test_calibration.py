@@ -1,5 +1,6 @@
 """The scale of scores, the threshold, and the three answers."""
 
+from dataclasses import replace
 from statistics import NormalDist
 
 import numpy as np
@@ -8,19 +9,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from occcam.core.results import Verdict
-from occcam.recognition.calibration import pair_terms, to_score
-from occcam.recognition.decision import decide
+from occcam.recognition.calibration import pair_terms, to_score, to_z
+from occcam.recognition.decision import Rule
+from occcam.recognition.model import built_in
 from occcam.recognition.quality import Grade, Quality
-from occcam.training.calibrate import fit_calibration
+from occcam.training.calibrate import Galleries, fit_calibration, fit_margin
 
 scores = st.lists(st.floats(0, 20), min_size=1, max_size=30).map(np.array)
 rates = st.floats(1e-6, 0.2)
 CLEAR = Quality(1, 0)
-STRANGER_BELOW = np.array([2, 1, -1, -1])
+RULE = replace(built_in()[0].verification.rule, stranger_below=np.array([2, 1, -1, -1]))
 
 
 def answer(values, rate=0.01, quality=CLEAR):
-    return decide(np.array(values, float), quality, STRANGER_BELOW, rate, verified=True)
+    return RULE.decide(np.array(values, float), quality, rate)
 
 
 def share_named(z):
@@ -30,6 +32,7 @@ def share_named(z):
 @pytest.mark.parametrize("score", [0.1, 1, 3, 6])
 def test_a_score_is_the_log_of_a_tail_probability(score):
     assert to_score(NormalDist().inv_cdf(1 - 10**-score)) == pytest.approx(score, abs=0.01)
+    assert to_score(to_z(score)) == pytest.approx(score)
 
 
 def test_calibration_holds_for_each_kind_of_pair():
@@ -43,6 +46,25 @@ def test_calibration_holds_for_each_kind_of_pair():
         assert np.quantile(calibrated[terms[3] == both_poor], 0.999) == pytest.approx(3, abs=0.25)
 
 
+def test_the_fitted_margin_keeps_the_rate_in_easy_and_hard_rooms():
+    rng = np.random.default_rng(0)
+
+    def galleries(count, people, room):
+        return to_score(rng.normal(room, 1, (count, people)))
+
+    rooms = rng.uniform(-1, 1, (30_000, 1))
+    sizes = [
+        Galleries(galleries(len(rooms), it, rooms), np.ones(len(rooms)), 0.005) for it in (16, 64)
+    ]
+    margin = fit_margin(sizes, heavy_tailed=False)
+    for room in -0.3, 0.8:
+        named = [
+            Rule(margin, RULE.stranger_below).decide(each, CLEAR, 0.01).entry is not None
+            for each in galleries(4000, 32, room)
+        ]
+        assert 0.001 < np.mean(named) <= 0.01
+
+
 @given(scores, rates)
 def test_the_threshold_rises_with_caution(values, rate):
     assert answer(values, rate / 2).threshold > answer(values, rate).threshold
@@ -50,7 +72,8 @@ def test_the_threshold_rises_with_caution(values, rate):
 
 @pytest.mark.parametrize(("enrolled", "most"), [(1, 0.002), (5, 0.005), (20, 0.01), (300, 0.012)])
 def test_hard_strangers_are_named_within_the_rate(enrolled, most):
-    assert 0 < share_named(np.random.default_rng(0).normal(size=(8000, enrolled))) <= most
+    z = np.random.default_rng(0).normal(size=(8000 if enrolled > 1 else 30_000, enrolled))
+    assert 0 < share_named(z) <= most
 
 
 @pytest.mark.parametrize("enrolled", [10, 50])

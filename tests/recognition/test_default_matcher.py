@@ -11,12 +11,13 @@ from recognizer.acting import filmed, seated, sitter
 
 from occcam.core.errors import OcccamError
 from occcam.faces.finder import Finder
-from occcam.recognition import features
+from occcam.recognition import conditions, features, verification
 from occcam.recognition.matching import CELL_ROWS, TWINS
 from occcam.recognition.model import built_in
 from occcam.recognition.quality import Grade
 from occcam.recognition.scoring import Scorer
-from occcam.training.scenes import Bust
+from occcam.training import occluders
+from occcam.training.scenes import Bust, as_shot
 
 finder, scorer = cache(Finder), cache(lambda: Scorer(built_in()[0]))
 
@@ -142,3 +143,30 @@ def test_a_dim_or_burnt_out_face_is_no_stranger_and_is_not_enrolled(gain, flaw):
     with pytest.raises(OcccamError, match=flaw):
         scorer().template(pixels, landmarks, strict=True)
     assert len(scorer().template(pixels, landmarks)[1].template) == scorer().model.template_size
+
+
+def test_the_conditions_tell_how_a_face_is_seen():
+    pixels = sitter("Eileen")
+    bust = Bust.of(pixels, finder().find(pixels)[0])
+    plain = described(bust.pixels).conditions
+    views = {
+        conditions.SIDEWAYS: bust.turned(25, 0).pixels,
+        conditions.DOWN: bust.turned(0, 22).pixels,
+        conditions.UP: bust.turned(0, -28).pixels,
+        conditions.SIDE_LIGHT: bust.pixels * np.interp(range(192), (80, 112), (0.3, 1))[:, None],
+        conditions.SPECTACLES: as_shot(bust, [occluders.spectacles], outfit=2).pixels,
+    }
+    for condition, view in views.items():
+        seen = described(view.clip(0, 255).astype(np.uint8)).conditions
+        assert seen[condition] > plain[condition] + 0.15, condition
+
+
+def test_the_verifiers_crop_keeps_all_of_a_face_near_profile():
+    """The picture's pixels hold their own row numbers, so the crop shows which rows it spans."""
+    rows = np.broadcast_to(np.arange(256, dtype=np.uint8)[:, None, None], (256, 256, 3)).copy()
+
+    def span(yaw):
+        camera = np.array([(30 * math.cos(yaw), 0), (0, 30), (30 * math.sin(yaw), 0), (128, 128)])
+        return np.ptp(verification.crop(scorer().extractor.aligner, rows, camera)[:, 56])
+
+    assert span(math.radians(70)) > 0.85 * span(0)
