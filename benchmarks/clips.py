@@ -13,8 +13,6 @@ from occcam.evaluation.manifest import read_manifest
 
 SFACE = "models/face_recognition_sface_2021dec_int8bq.onnx"
 TURNING = "video/head-pose-face-detection-female.gif"
-BYSTANDERS = {"zju-09": "zju-07", "zju-17": "zju-15"}
-"""Who stands behind whom in a clip. This is model-labelled, by face and clothing."""
 
 
 class Shot(NamedTuple):
@@ -75,8 +73,7 @@ def watch(recognizer, shots, **configs):
         names, tracks = [], set()
         for pixels in frames:
             _, faces, subjects = video.analyse(Frame(pixels, now := now + 1 / rate))
-            behind = {face.name for face in faces[1:]} - {BYSTANDERS.get(person)}
-            names.append(({face.name for face in faces[:1]} | behind) - {None})
+            names.append({face.name for face in faces} - {None})
             tracks |= {each.track for each in subjects if each.name == person}
         right, wrong = np.array([(person in each, bool(each - {person})) for each in names]).T
         yield Seen(right, wrong, tracks)

@@ -10,7 +10,7 @@ from occcam.core.results import Face, Pixels
 from occcam.faces.landmarks import Landmarks, square
 from occcam.faces.resampling import cut
 
-MIN_WIDTH_PX = 40
+MIN_WIDTH_PX = 45
 MAX_YAW_DEG, MAX_PITCH_DEG = 20, 28  # a laptop's camera looks up at its user
 MAX_OCCLUDED = 0.25  # leaves room for a fringe
 MIN_SHARPNESS = 1.75  # what is left under a blur of a fiftieth of the face's width

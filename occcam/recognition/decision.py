@@ -57,7 +57,8 @@ class Rule:
                 return Decision(Verdict.NAMED, int(scores.argmax()), bar, None)
             return Decision(Verdict.UNCLEAR, None, bar, "as like one enrolled person as another")
         if best < self.stranger_below[quality.grade]:
-            return Decision(Verdict.STRANGER, None, bar, "like nobody who is enrolled")
+            reason = "like nobody who is enrolled" if len(scores) else "nobody is enrolled"
+            return Decision(Verdict.STRANGER, None, bar, reason)
         return Decision(Verdict.UNCLEAR, None, bar, quality.flaw or "not like enough to be sure")
 
 

@@ -55,7 +55,7 @@ def assess(
     flaws = (
         ("too dark", -highlights, (-60, -40, -10)),
         ("burnt out by the light", burnt, (0.1, 0.25, 0.75)),
-        ("too small", -width_px, (-70, -45, -36)),
+        ("too small", -width_px, (-70, -45, -45)),
         (hidden, 1 if brow_only else 1 - visible_fraction, (0.12, 0.72, 0.8)),
         ("turned too far", turn_deg, (28, 45, 68)),
         ("too little contrast", shadows - highlights, (-35, -22, -4)),
