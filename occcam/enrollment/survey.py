@@ -14,8 +14,9 @@ from occcam.faces.landmarks import Landmarks
 
 Result = TypeVar("Result")
 
-AHEAD = 3
+AHEAD = 5
 """The most pictures that are read before their turn."""
+_THREADS = 3  # one more than the finders, so that no core idles while a thread waits for a network
 
 # A network serves one thread at a time. This loads its own only if there is a second picture.
 _second_finder = Finder()
@@ -26,7 +27,7 @@ def survey(
 ) -> Iterator[Future[Result]]:
     """What `then` makes of each picture and its faces, or why it cannot be read, in order.
 
-    The networks are most of the work, so two threads share the finding and `then`.
+    The networks are most of the work, so threads share the finding and `then`.
     """
     finders = [finder, _second_finder]
 
@@ -40,7 +41,7 @@ def survey(
         return workers.submit(lambda: then(picture, finder.find(picture.pixels)))
 
     started: deque[Future[Result]] = deque()
-    with ThreadPoolExecutor(len(finders), "finder") as workers:
+    with ThreadPoolExecutor(_THREADS, "finder") as workers:
         for each in map(start, paths, cycle(finders)):
             started.append(each)
             if len(started) > AHEAD:
