@@ -1,5 +1,7 @@
 """The real daemon locks on a departure, however poor the stream or the light."""
 
+import time
+
 import numpy as np
 import pytest
 from camera_server import CameraServer
@@ -10,6 +12,18 @@ from support import portrait, scene
 def slow_stream(camera):
     camera.rate = 0.5
     camera.show(scene())
+
+
+def stalling_stream(camera):
+    """It stalls for 2.2 s in every 5."""
+    camera.show(scene())
+    send = camera.part
+
+    def part(jpeg):
+        time.sleep(max(2.2 - time.monotonic() % 5, 0))
+        return send(jpeg)
+
+    camera.part = part
 
 
 def identical_frames(camera):
@@ -30,7 +44,12 @@ def lit_by_the_screen():
 
 @pytest.mark.parametrize(
     ("before", "leave"),
-    [(at_desk, slow_stream), (at_desk, identical_frames), (lit_by_the_screen, darkness)],
+    [
+        (at_desk, slow_stream),
+        (at_desk, stalling_stream),
+        (at_desk, identical_frames),
+        (lit_by_the_screen, darkness),
+    ],
 )
 def test_a_departure_locks(before, leave):
     configure('owner = "Grace"\naway_after = 5\n')
