@@ -43,7 +43,7 @@ class Identity:
         self._schedule, self._filter = LookSchedule(config), ScoreFilter(config)
         self.closest: Person | None = None
         self.score, self.threshold = 0.0, 0.0
-        self._reason: str | None = None
+        self._last_look: Decision | None = None
         self._embeddings: dict[tuple[str, ...], Array | None] = {}
         """The last look's embedding, which holds while the same parts are covered."""
         self._begin()
@@ -55,7 +55,12 @@ class Identity:
 
     @property
     def reason(self) -> str | None:
-        return None if self.state is State.NAMED else self._reason or TOO_BRIEF
+        look = self._last_look
+        if self.state is State.NAMED:
+            return None
+        if look and look.verdict in (Verdict.UNCLEAR, self.verdict):
+            return look.reason
+        return TOO_BRIEF  # the look's verdict has yet to be confirmed
 
     @property
     def is_suspect(self) -> bool:
@@ -103,7 +108,7 @@ class Identity:
         this_look = self._gallery.decide(scores, quality)
         all_looks = self._gallery.decide(self._filter.add(scores), quality, tries)
         self.threshold = (this_look if self.person else all_looks).threshold
-        self._reason = this_look.reason
+        self._last_look = this_look
         if not self.person:
             self._notice_swap(face)
 

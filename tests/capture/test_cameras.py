@@ -91,7 +91,7 @@ def driver(tmp_path, monkeypatch):
 
 
 def connect(device):
-    return device.connect(rest=lambda: None)
+    return device.connect(sleep=lambda: None)
 
 
 def test_cameras_are_listed_colour_first_without_metadata_nodes(driver, tmp_path):

@@ -59,6 +59,8 @@ def test_a_stranger_stays_unknown_for_a_whole_visit(knowing, enrolled):
     assert not camera.video.is_settled
     frames = camera.show(hold(seated(sitter("Bob")), 10))
     assert always(frames, None) and len(tracks(frames)) == 1
+    for (face,) in frames:
+        assert face.reason and (face.verdict == "stranger" or "nobody" not in face.reason)
     assert camera.video.is_settled
 
 
