@@ -63,9 +63,10 @@ class Finder:
 
     def detect(self, pixels: Pixels, window: Box, *, near: bool) -> list[Detection]:
         """What one of the detectors proposes in a part of the picture."""
-        x, y, width, height = window
-        found = (self._near if near else self._far)(pixels[y : y + height, x : x + width])
-        return [each.shifted((x, y)) for each in found]
+        rows, columns = window.slices()
+        part, detector = pixels[rows, columns], self._near if near else self._far
+        found = detector(part) if part.size else []
+        return [each.shifted((columns.start, rows.start)) for each in found]
 
     def examine(
         self, pixels: Pixels, found: Iterable[Detection], known: Sequence[Box]
@@ -104,10 +105,8 @@ class Finder:
             face = self.refit(pixels, face)
         if not GONE < face.presence < _FAIR:
             return face
-        rows, columns = face.box.grown(1, 1, 1).slices()
-        found = self._near(around) if (around := pixels[rows, columns]).size else []
-        places = (each.shifted((columns.start, rows.start)) for each in found[:1])
-        fits = (self.fit(pixels, _region_of(each)) for each in places)
+        found = self.detect(pixels, face.box.grown(1, 1, 1), near=True)
+        fits = (self.fit(pixels, _region_of(each)) for each in found[:1])
         there = (each for each in fits if among(each.box, [face.box]))
         return max([face, *there], key=lambda each: each.presence)
 

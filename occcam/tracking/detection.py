@@ -50,8 +50,7 @@ class DetectionScheduler:
             return []
         changed = thumbnail.changed_since(self._scanned)
         relit = abs(math.log(thumbnail.brightness / self._scanned.brightness)) > 0.3
-        rested = self._last_motion_at < now - config.restless_s
-        news, began_at = changed, np.where(rested, now, self._motion_began_at)
+        news = changed
         if np.count_nonzero(changed) < self._least_motion:
             routine_s = config.idle_scan_s
         else:
@@ -60,7 +59,7 @@ class DetectionScheduler:
             busy = np.count_nonzero(self._outside(bodies, changed)) >= self._least_motion
             routine_s = config.routine_scan_s if busy else config.sitting_scan_s
             if people:  # what keeps moving beside them is nothing new
-                news = self._outside(heads, changed) & (began_at > now - config.arrival_s)
+                news = self._outside(heads, changed) & (self._onsets(now) > now - config.arrival_s)
         routine = relit or now > self._routine_at + routine_s
         due = [each for each in self._windows if self._has_motion(news, each)]
         if routine:
@@ -72,7 +71,7 @@ class DetectionScheduler:
             self._wait_s = config.motion_check_s
             return []
         self._scanned, self._scanned_at, pixels = thumbnail, now, frame.pixels
-        self._motion_began_at = began_at
+        self._motion_began_at = self._onsets(now)
         self._last_motion_at[cv2.dilate(changed.view(np.uint8), _PLACE) > 0] = now
         found = [face for window in due for face in self._finder.detect(pixels, window, near=False)]
         if routine or not people or news.mean() > _LARGE_FACE_FRACTION:
@@ -82,6 +81,11 @@ class DetectionScheduler:
         longer = min(1.2 * self._wait_s, config.fruitless_scan_s)
         self._wait_s = max(0 if faces else longer, config.motion_check_s)
         return faces
+
+    def _onsets(self, now: float) -> Array:
+        """When the motion in each place began, which is now where the place has rested."""
+        rested = self._last_motion_at < now - self._config.restless_s
+        return np.where(rested, now, self._motion_began_at)
 
     def _has_motion(self, changed: Array, window: Box) -> bool:
         return np.count_nonzero(changed[self.thumbnail.region(window)]) >= self._least_motion
